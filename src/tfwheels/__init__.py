@@ -1,0 +1,1 @@
+"""TensorFlow wheels for the machines that upstream does not serve."""

@@ -1,0 +1,3 @@
+from tfwheels.cli import main
+
+main()

@@ -1,0 +1,22 @@
+"""The front ends. Only this package prints, or imports invoke or nox."""
+
+from importlib import import_module
+
+from invoke.collection import Collection
+from invoke.program import Program
+
+from tfwheels._version import __version__
+
+# Each module imports what it needs inside its verbs, so that starting up stays quick.
+_MODULES = ("building", "wheels", "publishing", "explaining")
+
+
+def namespace() -> Collection:
+    """Every verb, for `tfwheels` and for the checkout's tasks.py alike."""
+    modules = [import_module(f"{__name__}.{name}") for name in _MODULES]
+    return Collection(*(verb for module in modules for verb in module.VERBS))
+
+
+def main(arguments: list[str] | None = None) -> None:
+    program = Program(namespace=namespace(), name="tfwheels", version=__version__)
+    program.run(None if arguments is None else ["tfwheels", *arguments])

@@ -1,0 +1,40 @@
+"""Results go to standard output; progress and errors go to standard error."""
+
+import re
+import sys
+from collections.abc import Iterable, Sequence
+
+from tfwheels.errors import Error, Problems
+
+_CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
+
+
+def plain(text: str) -> str:
+    """Text from a wheel or a log, unable to steer the terminal."""
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", text)
+
+
+def result(text: str) -> None:
+    print(plain(text), flush=True)
+
+
+def note(text: str) -> None:
+    print(plain(text), file=sys.stderr, flush=True)
+
+
+def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
+    """Columns that are never cut or folded, so that names and hashes can be copied."""
+    lines = [header, *rows]
+    widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+    for line in lines:
+        result("  ".join(map(str.ljust, line, widths)).rstrip())
+
+
+def error(problem: Error) -> None:
+    note(f"error: {problem.message}")
+    if isinstance(problem, Problems):
+        for each in problem.errors:
+            note("  - " + each.message.replace("\n", "\n    "))
+            note("    remedy: " + each.remedy.replace("\n", "\n    "))
+    else:
+        note("  remedy: " + problem.remedy.replace("\n", "\n  "))

@@ -1,0 +1,42 @@
+"""Failures that the user can act on. Front ends show them without a traceback."""
+
+import errno
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+FREE_SPACE = (
+    "Free some space (`tfwheels clean` shows the cache) or set TFWHEELS_CACHE to a larger disk. "
+    "The same command then goes on where it stopped."
+)
+
+
+class Error(Exception):
+    """What went wrong, and what to do about it."""
+
+    def __init__(self, message: str, remedy: str) -> None:
+        super().__init__(message)
+        self.message = message
+        self.remedy = remedy
+
+    @staticmethod
+    def from_os(error: OSError) -> "Error":
+        message = f"{error.strerror or error}" + (f": {error.filename}" if error.filename else ".")
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return Error(message, FREE_SPACE)
+        return Error(message, "Check that the path is what you meant, and that you may use it.")
+
+
+class Problems(Error):
+    """Several errors found in one pass, so that one round of fixes is enough."""
+
+    def __init__(self, heading: str, errors: Iterable[Error]) -> None:
+        super().__init__(heading, "")
+        self.errors = tuple(errors)
+
+
+def choices(given: str, valid: Iterable[str]) -> str:
+    """The remedy for a name that is not among `valid`."""
+    names = list(valid)
+    listing = f"Choose from: {', '.join(names)}."
+    nearest = get_close_matches(given, names, n=1, cutoff=0.5)
+    return f"Did you mean {nearest[0]}? {listing}" if nearest else listing

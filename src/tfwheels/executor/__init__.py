@@ -1,0 +1,6 @@
+"""Where does a command run? This package is the only user of `subprocess`."""
+
+from tfwheels.executor.base import Command, Executor, Result
+from tfwheels.executor.host import Host
+
+__all__ = ["Command", "Executor", "Host", "Result"]

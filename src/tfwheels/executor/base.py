@@ -1,0 +1,36 @@
+"""What every executor offers."""
+
+import shlex
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+
+@dataclass(frozen=True)
+class Command:
+    """A program and its arguments. With `env` given, it sees no other variable."""
+
+    argv: Sequence[str | Path]
+    env: Mapping[str, str] | None = None
+    cwd: Path | None = None
+
+    def __str__(self) -> str:
+        return shlex.join(map(str, self.argv))
+
+
+@dataclass(frozen=True)
+class Result:
+    """`status` is negative after a signal. `output` is the last lines of both streams."""
+
+    status: int
+    output: str
+
+
+class Executor(Protocol):
+    def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Result:
+        """Run to the end with no standard input, passing on each line as it is printed."""
+
+    def afterwards(self, command: Command) -> AbstractContextManager[None]:
+        """Run `command` when the block ends, even if it ends because this process is killed."""

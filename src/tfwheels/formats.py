@@ -1,0 +1,59 @@
+"""The JSON files that users keep. Each opens with the name and version of its format."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Generic, TypeVar
+
+import msgspec
+
+from tfwheels.errors import Error
+from tfwheels.files import atomic
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Format(Generic[T]):
+    """Reads and writes the dataclass `schema`. `remedy` says how to get a sound file."""
+
+    name: str
+    version: int
+    schema: type[T]
+    remedy: str
+
+    def dumps(self, value: T) -> str:
+        header = {"format": f"tfwheels-{self.name}", "format_version": self.version}
+        encoded = msgspec.json.encode(header | msgspec.to_builtins(value))
+        return msgspec.json.format(encoded, indent=2).decode() + "\n"
+
+    def write(self, path: Path, value: T) -> None:
+        with atomic(path) as partial:
+            partial.write_text(self.dumps(value), encoding="utf-8")
+
+    def read(self, path: Path) -> T:
+        try:
+            return self.loads(path.read_bytes(), str(path))
+        except OSError as error:
+            raise Error(f"{path}: {error.strerror}.", self.remedy) from error
+
+    def loads(self, data: bytes, origin: str) -> T:
+        try:
+            # The standard library, unlike msgspec, also reads UTF-16 and a byte order mark.
+            document = json.loads(data)
+            self._check_header(document, origin)
+            return msgspec.convert(document, self.schema)
+        except (ValueError, RecursionError, msgspec.ValidationError) as error:
+            raise Error(f"{origin} is not a sound {self.name} file: {error}", self.remedy) from error
+
+    def _check_header(self, document: object, origin: str) -> None:
+        if not isinstance(document, dict) or document.get("format") != f"tfwheels-{self.name}":
+            raise Error(f"{origin} is not a {self.name} file.", self.remedy)
+        version = document.get("format_version")
+        if not isinstance(version, int):
+            raise ValueError("it has no format_version")
+        if version > self.version:
+            raise Error(
+                f"{origin} has {self.name} format {version}; this tfwheels reads {self.version}.",
+                "Upgrade tfwheels.",
+            )

@@ -1,0 +1,1 @@
+"""Scripts that run on a target. They keep to the syntax and library of Python 3.6."""

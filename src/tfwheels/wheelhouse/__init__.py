@@ -1,0 +1,1 @@
+"""What was made, and may it ship? Wheels, each with a receipt."""

@@ -1,0 +1,5 @@
+"""`invoke VERB` in a checkout is `tfwheels VERB`."""
+
+from tfwheels.cli import namespace
+
+ns = namespace()
