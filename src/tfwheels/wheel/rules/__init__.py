@@ -1,0 +1,1 @@
+"""The rules of `check`. Each module offers `findings`."""

@@ -1,0 +1,181 @@
+"""Why will this wheel not install, or not import, on that machine?"""
+
+import re
+from collections.abc import Iterator
+from dataclasses import replace
+
+from packaging.specifiers import SpecifierSet
+
+from tfwheels.wheel.archive import Wheel
+from tfwheels.wheel.findings import Finding, some
+from tfwheels.wheel.linkage import Linkage
+from tfwheels.wheel.machine import Machine
+from tfwheels.wheel.platforms import Number, Platform, dotted, number
+from tfwheels.wheel.pythons import pythons_of
+from tfwheels.wheel.rules.binaries import misaligned
+from tfwheels.wheel.tensorflow import is_tensorflow
+
+_LIBC = {"manylinux": "glibc", "musllinux": "musl"}
+_FIRST_PIP = {  # That installs a tag with this beginning.
+    "manylinux1_": (8, 1),
+    "manylinux2010_": (19, 0),
+    "manylinux2014_": (19, 3),
+    "manylinux_": (20, 3),
+    "musllinux_": (21, 2),
+}
+_X86_LEVELS = {  # What each adds, as Linux names it.
+    2: ("cx16", "lahf_lm", "pni", "popcnt", "sse4_1", "sse4_2", "ssse3"),
+    3: ("abm", "avx", "avx2", "bmi1", "bmi2", "f16c", "fma", "movbe", "xsave"),
+    4: ("avx512bw", "avx512cd", "avx512dq", "avx512f", "avx512vl"),
+}
+
+
+def findings(wheel: Wheel, linkage: Linkage, machine: Machine) -> Iterator[Finding]:
+    yield from _python(wheel, machine)
+    if all(tag.platform != "any" for tag in wheel.tags):
+        yield from _platform(wheel, machine)
+    if linkage.arch == machine.arch:
+        yield from _system_libraries(linkage, machine)
+        yield from _cpu(wheel, linkage, machine)
+        for finding in misaligned(linkage, machine.page_size):
+            message = f"It will not import on that machine: {finding.message}"
+            yield replace(finding, kind="machine-page-size", message=message)
+
+
+def _refusal(kind: str, reason: str, found: str, allowed: str, remedy: str) -> Finding:
+    message = f"pip will refuse it on that machine: {reason}."
+    return Finding(f"machine-{kind}", "error", message, found, allowed, remedy)
+
+
+def _python(wheel: Wheel, machine: Machine) -> Iterator[Finding]:
+    python = machine.python
+    version = number(python.version)[:2]
+    short = {"cpython": "cp", "pypy": "pp"}.get(python.implementation, python.implementation)
+    has_stable_abi = short == "cp" and "t" not in python.abi
+    abis = {python.abi, "none", *(["abi3"] if has_stable_abi else [])}
+    remedy = (
+        f"Get or build the wheel for Python {dotted(version)}, or install another Python there."
+    )
+    if not any(
+        tag.interpreter.startswith(("py", short)) and version in pythons_of(tag) and tag.abi in abis
+        for tag in wheel.tags
+    ):
+        tags = some({f"{tag.interpreter}-{tag.abi}" for tag in wheel.tags})
+        own = f"{short}{version[0]}{version[1]}-{python.abi}"
+        reason = f"the wheel is for {tags}, and its Python is {python.version}"
+        yield _refusal("python", reason, tags, own, remedy)
+    elif not SpecifierSet(wheel.requires_python or "").contains(python.version):
+        required = f"Python {wheel.requires_python}"
+        reason = f"the wheel requires {required}, and it has {python.version}"
+        yield _refusal("python", reason, required, f"Python {python.version}", remedy)
+
+
+def _platform(wheel: Wheel, machine: Machine) -> Iterator[Finding]:
+    tags = {tag.platform: Platform.parse(tag.platform) for tag in wheel.tags}
+    same_arch = {tag: p for tag, p in tags.items() if p and p.arch == machine.arch}
+    if not same_arch:
+        wanted = some({platform.arch if platform else tag for tag, platform in tags.items()})
+        reason = f"the wheel is for {wanted}, and the machine's programs are {machine.arch}"
+        remedy = f"Get or build the wheel for {machine.arch}."
+        if wanted == machine.kernel_arch:
+            reason += f", though its kernel is {wanted}"
+            remedy += " Or install a 64-bit system there."
+        yield _refusal("architecture", reason, wanted, machine.arch, remedy)
+    elif not (usable := [tag for tag, p in same_arch.items() if _has_libc(machine, p)]):
+        oldest = min(same_arch.values())
+        wanted = f"{_LIBC[oldest.family]} {dotted(oldest.libc)}"
+        own = f"{machine.libc.name} {machine.libc.version or ''}".strip()
+        reason = f"the tag asks for {wanted}, and it has {own}"
+        yield _refusal("libc", reason, wanted, own, f"Build for {own}, or change the system there.")
+    else:
+        yield from _pip(usable, machine)
+
+
+def _has_libc(machine: Machine, platform: Platform) -> bool:
+    if platform.family == "linux":
+        return True
+    version = number(machine.libc.version or "")
+    return machine.libc.name == _LIBC[platform.family] and (not version or version >= platform.libc)
+
+
+def _pip(tags: list[str], machine: Machine) -> Iterator[Finding]:
+    def first_pip(tag: str) -> Number:
+        return next((pip for start, pip in _FIRST_PIP.items() if tag.startswith(start)), ())
+
+    needed = min(map(first_pip, tags))
+    installed = re.match(r"\d+\.\d+", machine.pip or "")
+    if installed and number(installed[0]) < needed:
+        yield _refusal(
+            "pip",
+            f"its pip is too old to know the tag {min(tags, key=first_pip)}",
+            f"a need for pip {dotted(needed)}",
+            f"pip {machine.pip}",
+            "Run `python3 -m pip install --upgrade pip` there, in a virtual environment.",
+        )
+
+
+def _system_libraries(linkage: Linkage, machine: Machine) -> Iterator[Finding]:
+    offered = dict(machine.libstdcxx or {})
+    if machine.libc.name == "glibc" and machine.libc.version:
+        offered["GLIBC"] = machine.libc.version
+    for family, newest in sorted(offered.items()):
+        too_new = {
+            (number(version), name)
+            for name, library, each, version in linkage.versions()
+            if each == family and library in linkage.external and number(version) > number(newest)
+        }
+        if too_new:
+            library = "glibc" if family == "GLIBC" else "libstdc++"
+            members = sorted({name for _, name in too_new})
+            yield Finding(
+                "machine-symbol-version",
+                "error",
+                f"It will not import on that machine, whose {library} is too old for "
+                f"{some(members)}.",
+                f"{family} {dotted(max(too_new)[0])}",
+                f"{family} {newest}",
+                "Build against an older sysroot, or upgrade the system there."
+                if family == "GLIBC"
+                else "Link libstdc++ statically, or put a newer one on LD_LIBRARY_PATH there.",
+                tuple(members),
+            )
+    if machine.libstdcxx is None and (users := linkage.external.get("libstdc++.so.6")):
+        yield Finding(
+            "machine-library",
+            "error",
+            "It will not import on that machine, which has no libstdc++.",
+            "a need for libstdc++.so.6",
+            "no such need",
+            "Install it there: the package is libstdc++6 on Debian, and libstdc++ elsewhere.",
+            tuple(sorted(users)),
+        )
+
+
+def _cpu(wheel: Wheel, linkage: Linkage, machine: Machine) -> Iterator[Finding]:
+    if machine.arch != "x86_64" or not machine.cpu.features:
+        return
+    level = max(elf.x86_level for elf in linkage.binaries.values())
+    needed = {name for each, names in _X86_LEVELS.items() if each <= level for name in names}
+    if lacking := needed - set(machine.cpu.features):
+        yield Finding(
+            "machine-cpu",
+            "error",
+            f"It will not import on that machine, whose CPU lacks {some(lacking, 10)}.",
+            f"x86-64-v{level}",
+            f"what the {machine.cpu.model} has",
+            "Build for an older CPU.",
+        )
+    elif (
+        is_tensorflow(wheel)
+        and wheel.version.release >= (1, 6)
+        and "avx" not in machine.cpu.features
+    ):
+        yield Finding(
+            "machine-cpu",
+            "warning",
+            "That machine has no AVX, without which Google's builds of TensorFlow 1.6 and later "
+            'die of "Illegal instruction". Whether this one does, only running it shows.',
+            "no record of the instructions that it uses",
+            f"what the {machine.cpu.model} has",
+            "Run `tfwheels test` on it, or build without AVX.",
+        )

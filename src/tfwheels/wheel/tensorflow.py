@@ -1,0 +1,52 @@
+"""How to know TensorFlow, under whatever name it is distributed."""
+
+import posixpath
+from collections.abc import Sequence
+from contextlib import suppress
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from tfwheels.errors import Error
+from tfwheels.wheel.archive import Wheel, installed_path
+
+# These hold TensorFlow's registries, so a process must have only one copy of each.
+# auditwheel puts a dash and a hash before the first dot of what it grafts.
+LIBRARY_PATTERNS = (
+    "libtensorflow[-.]*",
+    "libtensorflow_cc[-.]*",
+    "libtensorflow_framework[-.]*",
+    "_pywrap_tensorflow_internal[-.]*",
+    "lib_pywrap_tensorflow_*",
+)
+
+
+def is_tensorflow(wheel: Wheel) -> bool:
+    return _provides(wheel, "tensorflow")
+
+
+def is_tensorflow_library(file_name: str) -> bool:
+    return any(fnmatchcase(file_name, pattern) for pattern in LIBRARY_PATTERNS)
+
+
+def grafted_copies(wheel: Wheel) -> list[str]:
+    """TensorFlow's libraries in a folder where auditwheel puts what it grafts."""
+    return [
+        name
+        for name in wheel.names
+        if ".libs/" in name and is_tensorflow_library(posixpath.basename(name))
+    ]
+
+
+def products(paths: Sequence[Path]) -> list[Path]:
+    """The wheels that the others are there for: TensorFlow's, or else tflite-runtime's."""
+    found: dict[str, list[Path]] = {"tensorflow": [], "tflite_runtime": []}
+    for path in paths:
+        with suppress(Error), Wheel(path) as wheel:  # A damaged wheel is nobody's product.
+            for package, providers in found.items():
+                if _provides(wheel, package):
+                    providers.append(path)
+    return found["tensorflow"] or found["tflite_runtime"]
+
+
+def _provides(wheel: Wheel, package: str) -> bool:
+    return f"{package}/__init__.py" in map(installed_path, wheel.names)
