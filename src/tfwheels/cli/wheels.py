@@ -30,7 +30,7 @@ _DRY_RUN = {"dry_run": "Say what would change, and write nothing."}
 def check(
     context: Context,
     wheelhouse: str = "wheelhouse",
-    wheel: Sequence[str] = (),
+    wheel: list[str] | None = None,
     against: str = "",
     json: bool = False,
 ) -> None:
@@ -41,7 +41,7 @@ def check(
 
     machine = MACHINE.read(Path(against)) if against else None
     checked = []
-    for path in _open(wheelhouse).select(list(wheel)):
+    for path in _open(wheelhouse).select(wheel or []):
         try:
             report = check(path, against=machine)
         except Error as error:
@@ -69,7 +69,7 @@ def check(
 def rename(
     context: Context,
     wheelhouse: str = "wheelhouse",
-    wheel: Sequence[str] = (),
+    wheel: list[str] | None = None,
     name: str | None = None,
     dry_run: bool = False,
 ) -> None:
@@ -80,7 +80,7 @@ def rename(
     from tfwheels.wheel.write import escaped
 
     house = _open(wheelhouse)
-    paths = house.select(list(wheel))
+    paths = house.select(wheel or [])
     chosen: Sequence[Path] = ()
     if name is not None:
         escaped(name)  # A bad name is one error, not one for each wheel.
@@ -111,8 +111,8 @@ def rename(
 def repair(
     context: Context,
     wheelhouse: str = "wheelhouse",
-    wheel: Sequence[str] = (),
-    library_path: Sequence[str] = (),
+    wheel: list[str] | None = None,
+    library_path: list[str] | None = None,
     dry_run: bool = False,
 ) -> None:
     """Graft missing libraries, mend RPATHs, and give each wheel its true manylinux tag."""
@@ -122,7 +122,7 @@ def repair(
     from tfwheels.wheel.repair_plan import plan_repair
 
     house = _open(wheelhouse)
-    libraries = library_folders([Path(folder) for folder in library_path])
+    libraries = library_folders([Path(folder) for folder in library_path or []])
 
     def act(path: Path) -> None:
         if dry_run:
@@ -133,7 +133,7 @@ def repair(
         else:
             _edit(house, path, functools.partial(repair, executor=Host(), libraries=libraries))
 
-    _each(house.select(list(wheel)), act)
+    _each(house.select(wheel or []), act)
 
 
 @verb({"script": "Print the script itself, to run on a machine that has only Python 3.6+."})

@@ -36,7 +36,7 @@ def shelve(house: Wheelhouse, wheel: Path, edit: Callable[[Path, Path], Path]) -
                 replace(old, wheel=result.name) if unchanged else replace(receipt, build=old.build)
             )
         # These very bytes may have been here, and been tested, before.
-        house.record(destination, _receipt_for(house, destination, receipt.sha256) or receipt)
+        house.record(destination, house.update(destination, receipt))
         result.replace(destination)
     if house.holds(wheel) and wheel.name != destination.name:
         house.remove(wheel)
