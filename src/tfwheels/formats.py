@@ -44,7 +44,9 @@ class Format(Generic[T]):
             self._check_header(document, origin)
             return msgspec.convert(document, self.schema)
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
-            raise Error(f"{origin} is not a sound {self.name} file: {error}", self.remedy) from error
+            raise Error(
+                f"{origin} is not a sound {self.name} file: {error}", self.remedy
+            ) from error
 
     def _check_header(self, document: object, origin: str) -> None:
         if not isinstance(document, dict) or document.get("format") != f"tfwheels-{self.name}":

@@ -7,8 +7,7 @@ from invoke.program import Program
 
 from tfwheels._version import __version__
 
-# Each module imports what it needs inside its verbs, so that starting up stays quick.
-_MODULES = ("building", "wheels", "publishing", "explaining")
+_MODULES = ("building", "housekeeping", "wheels", "testing", "publishing", "explaining")
 
 
 def namespace() -> Collection:

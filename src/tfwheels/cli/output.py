@@ -30,11 +30,10 @@ def table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
         result("  ".join(map(str.ljust, line, widths)).rstrip())
 
 
-def error(problem: Error) -> None:
-    note(f"error: {problem.message}")
+def error(problem: Error, lead: str = "error: ", indent: str = "  ") -> None:
+    note(lead + problem.message.replace("\n", f"\n{indent}"))
     if isinstance(problem, Problems):
         for each in problem.errors:
-            note("  - " + each.message.replace("\n", "\n    "))
-            note("    remedy: " + each.remedy.replace("\n", "\n    "))
+            error(each, f"{indent}- ", f"{indent}  ")
     else:
-        note("  remedy: " + problem.remedy.replace("\n", "\n  "))
+        note(f"{indent}remedy: " + problem.remedy.replace("\n", f"\n{indent}"))

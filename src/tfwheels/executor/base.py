@@ -32,5 +32,8 @@ class Executor(Protocol):
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Result:
         """Run to the end with no standard input, passing on each line as it is printed."""
 
-    def afterwards(self, command: Command) -> AbstractContextManager[None]:
-        """Run `command` when the block ends, even if it ends because this process is killed."""
+    def afterwards(self, command: Command, lock: int) -> AbstractContextManager[None]:
+        """Run `command` when the block ends, even if it ends because this process is killed.
+
+        The file descriptor `lock` stays open until the command has finished.
+        """

@@ -34,13 +34,13 @@ class Host:
                 _reap(process)
 
     @contextmanager
-    def afterwards(self, command: Command) -> Iterator[None]:
-        with _when_closed(command):
+    def afterwards(self, command: Command, lock: int) -> Iterator[None]:
+        with _when_closed(command, lock):
             yield
 
 
 @contextmanager
-def _when_closed(command: Command) -> Iterator[int]:
+def _when_closed(command: Command, *held: int) -> Iterator[int]:
     """Hold `command` back in a new process group, whose id is yielded, until the block ends."""
     with subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", *command.argv],
@@ -49,6 +49,7 @@ def _when_closed(command: Command) -> Iterator[int]:
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
         stderr=subprocess.DEVNULL,
+        pass_fds=held,
         process_group=0,
     ) as waiter:
         try:

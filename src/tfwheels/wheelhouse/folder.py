@@ -40,6 +40,13 @@ class Wheelhouse:
         paths = (self.receipt_path(wheel), Wheelhouse(wheel.parent).receipt_path(wheel))
         return next((RECEIPT.read(path) for path in paths if path.exists()), None)
 
+    def update(self, wheel: Path, receipt: Receipt) -> Receipt:
+        """`receipt`, with what the one on file adds to it. A damaged one adds nothing."""
+        try:
+            return receipt.after(self.receipt(wheel))
+        except Error:
+            return receipt
+
     def record(self, wheel: Path, receipt: Receipt) -> None:
         RECEIPT.write(self.receipt_path(wheel), receipt)
 

@@ -1,12 +1,13 @@
 """The record of one wheel's bytes: how they were made, and which tests they passed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Literal
 
 from tfwheels._version import __version__
 from tfwheels.files import sha256
 from tfwheels.formats import Format
+from tfwheels.machine import Machine
 
 Status = Literal["passed", "untested", "failed"]
 
@@ -15,15 +16,6 @@ Status = Literal["passed", "untested", "failed"]
 class Input:
     name: str
     sha256: str
-
-
-@dataclass(frozen=True)
-class Machine:
-    arch: str
-    cpu: str
-    cores: int
-    memory: int  # Bytes, within the cgroup's limit.
-    system: str
 
 
 @dataclass(frozen=True)
@@ -80,10 +72,20 @@ class Receipt:
     def of(
         cls, wheel: Path, tests: tuple[Trial, ...] = (), build: Build | None = None
     ) -> "Receipt":
-        status: Status = "untested"
-        if tests:
-            status = "passed" if all(test.passed for test in tests) else "failed"
-        return cls(wheel.name, sha256(wheel), wheel.stat().st_size, status, tests, build)
+        return cls(wheel.name, sha256(wheel), wheel.stat().st_size, _status(tests), tests, build)
+
+    def after(self, earlier: "Receipt | None") -> "Receipt":
+        """Keep what an earlier receipt knew of the same bytes, unless this one knows better."""
+        if not earlier or earlier.sha256 != self.sha256:
+            return self
+        tests = tuple({test.name: test for test in (*earlier.tests, *self.tests)}.values())
+        return replace(self, status=_status(tests), tests=tests, build=self.build or earlier.build)
+
+
+def _status(tests: tuple[Trial, ...]) -> Status:
+    if not tests:
+        return "untested"
+    return "passed" if all(test.passed for test in tests) else "failed"
 
 
 RECEIPT = Format("receipt", 1, Receipt, "Run `tfwheels test` on the wheel to write a new receipt.")

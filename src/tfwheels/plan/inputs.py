@@ -1,0 +1,51 @@
+"""Turns wants into download steps by way of a lock, and notes those that the lock lacks."""
+
+from dataclasses import dataclass, field
+
+from tfwheels.plan.steps import Fetch, Install, Runtime
+from tfwheels.recipe.lock import File, Lock, Want, WantConda, WantFile
+from tfwheels.target import Arch, Target
+
+
+@dataclass
+class Inputs:
+    lock: Lock
+    wanted: dict[Want, tuple[File, ...] | None] = field(default_factory=dict)
+
+    @property
+    def missing(self) -> list[Want]:
+        """While there are any, the plan has placeholders: it can be shown but not run."""
+        return [want for want, files in self.wanted.items() if files is None]
+
+    def fetch(self, want: Want) -> Fetch:
+        (step,) = self.fetch_all(want)
+        return step
+
+    def fetch_all(self, want: Want) -> tuple[Fetch, ...]:
+        if want not in self.wanted:
+            self.wanted[want] = self.lock.get(want)
+        files = self.wanted[want]
+        if files is None:
+            files = (File(want.name if isinstance(want, WantFile) else f"unlocked:{want}", ""),)
+        return tuple(Fetch(title=f"fetch {file.filename}", file=file) for file in files)
+
+    def install(self, what: str, arch: Arch, *specs: str) -> Install:
+        packages = self.fetch_all(WantConda(arch.conda_subdir, specs))
+        return Install(title=f"install {what}", subdir=arch.conda_subdir, packages=packages)
+
+    def python(self, version: str, arch: Arch) -> Install:
+        specs = (f"python={version}", "libstdcxx")  # Wheels expect the system to have the second.
+        return self.install(f"Python {version} ({arch.name})", arch, *specs)
+
+    def runtime(self, version: str, target: Target, *, emulated: bool) -> Runtime:
+        arch = target.arch
+        sysroot = None
+        if emulated:
+            sysroot = self.install(
+                f"glibc {target.glibc} ({arch.name})", arch, sysroot_spec(target)
+            )
+        return Runtime(target, version, self.python(version, arch), sysroot)
+
+
+def sysroot_spec(target: Target) -> str:
+    return f"sysroot_{target.arch.conda_subdir}={target.glibc}"

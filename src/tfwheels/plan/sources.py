@@ -1,0 +1,67 @@
+"""Plans TensorFlow's tree, and the repositories that we supply in place of Bazel's downloads."""
+
+from tfwheels.plan.inputs import Inputs
+from tfwheels.plan.request import Request
+from tfwheels.plan.step import Step
+from tfwheels.plan.steps import Assemble, Part, Stub, Unpack
+from tfwheels.recipe.lock import WantFile
+from tfwheels.recipe.model import Debian, DebianSources, Release, Repository
+
+
+def tree(request: Request, inputs: Inputs) -> Step:
+    recipe = request.entry.recipe
+    debian = _debian(request)
+    unpacked = _unpack(inputs, debian.tensorflow if debian else recipe.source)
+    if not recipe.patches:
+        return unpacked
+    return Assemble(
+        title="patch TensorFlow",
+        copies=(("", Part(unpacked)),),
+        patches=_patches(request, recipe.patches),
+    )
+
+
+def repositories(request: Request, inputs: Inputs, tensorflow: Step) -> dict[str, Part]:
+    names = request.entry.recipe.stubs
+    stubs = Stub(title="stub unused repositories", tree=tensorflow, names=names)
+    supplied = {name: Part(stubs, name) for name in names}
+    if debian := _debian(request):
+        for each in debian.repositories:
+            siblings = [other for other in debian.repositories if other.archive == each.archive]
+            supplied[each.name] = Part(_repository(request, inputs, each, siblings, tensorflow))
+    return supplied
+
+
+def _debian(request: Request) -> DebianSources | None:
+    return request.entry.recipe.debian if request.sources == "debian" else None
+
+
+def _repository(
+    request: Request, inputs: Inputs, wanted: Repository, siblings: list[Repository], tree: Step
+) -> Assemble:
+    folders = sorted({each.folder for each in siblings})  # A large archive is read only once.
+    unpacked = _unpack(inputs, wanted.archive, () if "" in folders else tuple(folders))
+    overlay = [(path, Part(tree, source)) for path, source in wanted.overlay.items()]
+    return Assemble(
+        title=f"{'patch' if wanted.patches else 'prepare'} @{wanted.name}",
+        copies=(("", Part(unpacked, wanted.folder)), *overlay),
+        texts={"WORKSPACE": ""},
+        patches=_patches(request, wanted.patches),
+    )
+
+
+def _unpack(inputs: Inputs, source: Debian | Release, only: tuple[str, ...] = ()) -> Unpack:
+    archive = inputs.fetch(WantFile(_name(source)))
+    return Unpack(title=f"unpack {archive.file.filename}", archive=archive, only=only)
+
+
+def _name(source: Debian | Release) -> str:
+    if isinstance(source, Release):
+        return f"github:{source.repository}/archive/v{source.version}.tar.gz"
+    package = source.file.partition("_")[0]
+    initial = package[:4] if package.startswith("lib") else package[:1]
+    return f"debian:pool/main/{initial}/{package}/{source.file}"
+
+
+def _patches(request: Request, names: tuple[str, ...]) -> tuple[tuple[str, str], ...]:
+    return tuple((name, request.entry.read(name)) for name in names)

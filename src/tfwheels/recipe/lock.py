@@ -1,0 +1,101 @@
+"""The hash of every file that a recipe's builds download. It holds names, never addresses."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from tfwheels.formats import Format
+from tfwheels.target import Target
+
+
+@dataclass(frozen=True)
+class File:
+    """`name` is `ORIGIN:PATH`, where the origin is conda, debian, github or pypi."""
+
+    name: str
+    sha256: str
+    size: int | None = None
+
+    @property
+    def origin(self) -> str:
+        return self.name.partition(":")[0]
+
+    @property
+    def path(self) -> str:
+        return self.name.partition(":")[2]
+
+    @property
+    def filename(self) -> str:
+        return self.path.rpartition("/")[2]
+
+    @property
+    def key(self) -> str:
+        """Its name in the store."""
+        return f"{self.sha256[:32]}-{self.filename}"
+
+
+@dataclass(frozen=True)
+class WantFile:
+    """One file, by name."""
+
+    name: str
+
+    def __str__(self) -> str:
+        return self.name
+
+
+@dataclass(frozen=True)
+class WantConda:
+    """Some conda-forge packages, with all that they depend on."""
+
+    subdir: str
+    specs: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"conda {self.subdir}: {', '.join(self.specs)}"
+
+
+@dataclass(frozen=True)
+class WantWheel:
+    """The oldest or newest wheel that meets a requirement on a target."""
+
+    requirement: str
+    target: Target
+    python: str
+    pick: Literal["oldest", "newest"] = "newest"
+
+    def __str__(self) -> str:
+        return f"pypi {self.target.platform} {self.python}: {self.pick} {self.requirement}"
+
+
+Want = WantFile | WantConda | WantWheel
+
+
+@dataclass(frozen=True)
+class Lock:
+    """`solutions` says which of the `files` meet each want that had to be resolved."""
+
+    solutions: dict[str, tuple[str, ...]] = field(default_factory=dict)
+    files: tuple[File, ...] = ()
+
+    def get(self, want: Want) -> tuple[File, ...] | None:
+        files = {file.name: file for file in self.files}
+        names = (want.name,) if isinstance(want, WantFile) else self.solutions.get(str(want))
+        if not names or not all(name in files for name in names):
+            return None
+        return tuple(files[name] for name in names)
+
+    def including(self, want: Want, files: tuple[File, ...]) -> "Lock":
+        """Add a want's files. A name that is already here keeps its hash."""
+        names = tuple(sorted(file.name for file in files))
+        return self.over(Lock({} if isinstance(want, WantFile) else {str(want): names}, files))
+
+    def over(self, other: "Lock") -> "Lock":
+        """Both locks in one. Where they differ, this one holds."""
+        files = {file.name: file for file in (*other.files, *self.files)}
+        return Lock(
+            dict(sorted((other.solutions | self.solutions).items())),
+            tuple(files[name] for name in sorted(files)),
+        )
+
+
+LOCK = Format("lock", 1, Lock, "Restore it from git, or delete it and run `tfwheels lock RECIPE`.")

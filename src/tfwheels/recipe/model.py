@@ -1,0 +1,119 @@
+"""The vocabulary of a recipe. docs/recipes.md describes each field."""
+
+from collections.abc import Mapping
+from dataclasses import KW_ONLY, dataclass, field
+
+
+@dataclass(frozen=True)
+class Release:
+    """GitHub's archive of the tag `v<version>`."""
+
+    version: str
+    _: KW_ONLY
+    repository: str = "tensorflow/tensorflow"
+
+
+@dataclass(frozen=True)
+class Git:
+    """Whatever `ref` names when the build starts. `version` stands in until the tree is read."""
+
+    ref: str
+    _: KW_ONLY
+    version: str
+    repository: str = "tensorflow/tensorflow"
+
+
+@dataclass(frozen=True)
+class Bazel:
+    """The release's own pin.
+
+    `conda` names a conda-forge build to use in its place. `substitutes` names, by architecture,
+    an official binary that the release accepts, for where the pin has none.
+    """
+
+    version: str
+    _: KW_ONLY
+    conda: str | None = None
+    substitutes: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
+class Dependency:
+    """A requirement of the wheel. It is built from its sdist wherever PyPI has no binary.
+
+    `needs` are conda-forge packages of the libraries that it links to. `env` is set while it
+    builds, with `{prefix}` standing for the folder that they are installed in.
+    """
+
+    requirement: str
+    _: KW_ONLY
+    needs: tuple[str, ...] = ()
+    build_requires: tuple[str, ...] = ()
+    env: Mapping[str, str] = field(default_factory=dict)
+
+
+@dataclass(frozen=True, init=False)
+class Flags:
+    """Options for `bazel build`, with their reason. No `arches` means all of them."""
+
+    flags: tuple[str, ...]
+    why: str
+    arches: tuple[str, ...]
+
+    def __init__(self, *flags: str, why: str, arches: tuple[str, ...] = ()) -> None:
+        object.__setattr__(self, "flags", flags)
+        object.__setattr__(self, "why", why)
+        object.__setattr__(self, "arches", arches)
+
+
+@dataclass(frozen=True)
+class Debian:
+    """The upstream tarball of a Debian source package, by its file name."""
+
+    file: str
+
+
+@dataclass(frozen=True)
+class Repository:
+    """Stands in for one of Bazel's external repositories.
+
+    `folder` is the part of the archive to take. `overlay` maps files of the repository to the
+    files of TensorFlow's tree that supply them.
+    """
+
+    name: str
+    archive: Debian
+    _: KW_ONLY
+    folder: str = ""
+    overlay: Mapping[str, str] = field(default_factory=dict)
+    patches: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class DebianSources:
+    """Everything that the build compiles, taken from a Debian mirror: `--sources debian`."""
+
+    tensorflow: Debian
+    repositories: tuple[Repository, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    source: Release | Git
+    pythons: tuple[str, ...]
+    arches: tuple[str, ...]
+    bazel: Bazel
+    product: str = "tensorflow"
+    image: str = "quay.io/pypa/manylinux2014_{arch}:2025.04.19-1"
+    glibc: str = "2.17"
+    tools: tuple[str, ...] = ("zip", "unzip")
+    gcc: str = "14.3"
+    flags: tuple[Flags, ...] = ()
+    patches: tuple[str, ...] = ()
+    build_requires: tuple[str, ...] = ()
+    dependencies: tuple[Dependency, ...] = ()
+    no_interpreter: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    stubs: tuple[str, ...] = ()
+    debian: DebianSources | None = None
+    smoke_test: str | None = None
+    proven: Mapping[str, str] = field(default_factory=dict)

@@ -1,0 +1,29 @@
+"""Reads a recipe's requirements as they apply on one Python and architecture."""
+
+from collections.abc import Iterable
+
+from packaging.requirements import Requirement
+from packaging.version import Version
+
+
+def applying(requirements: Iterable[str], python: str, arch: str) -> list[Requirement]:
+    environment = {
+        "python_version": python,
+        "python_full_version": f"{python}.0",
+        "platform_machine": arch,
+        "platform_system": "Linux",
+        "sys_platform": "linux",
+    }
+    parsed = map(Requirement, requirements)
+    return [each for each in parsed if not each.marker or each.marker.evaluate(environment)]
+
+
+def numpy_pin(requirements: Iterable[str], python: str, arch: str) -> Version | None:
+    """The NumPy whose headers are compiled against, if exactly one is pinned."""
+    pins = [
+        clause.version
+        for each in applying(requirements, python, arch)
+        for clause in each.specifier
+        if each.name.lower() == "numpy" and clause.operator == "==" and "*" not in clause.version
+    ]
+    return Version(pins[0]) if len(pins) == 1 else None

@@ -1,0 +1,1 @@
+"""Carries out a plan, with the executor, the store and the wheelhouse."""

@@ -1,0 +1,126 @@
+"""Settles what the user left open, and says why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+
+from packaging.utils import InvalidName, canonicalize_name
+
+from tfwheels.errors import Error, choices
+from tfwheels.executor import Host
+from tfwheels.files import human_size
+from tfwheels.machine import Machine
+from tfwheels.plan.request import SOURCES, Request
+from tfwheels.recipe.catalog import Entry
+from tfwheels.recipe.products import GB, PRODUCTS
+from tfwheels.store.mirrors import Mirrors, variable
+from tfwheels.target import Arch, Target, find_arch
+
+BAZEL_MEMORY = 1 * GB
+
+
+@dataclass(frozen=True)
+class Options:
+    """The flags of `build`, as they were typed."""
+
+    arch: str | None = None
+    pythons: Sequence[str] = ()
+    sources: str | None = None
+    name: str | None = None
+    jobs: str | None = None
+    bazel_flags: Sequence[str] = ()
+
+
+@dataclass(frozen=True)
+class Choices:
+    """`problems` are left for the check before the build, which lists them with its own."""
+
+    request: Request
+    jobs: int
+    reasons: list[str]
+    problems: list[Error]
+
+
+def choose(entry: Entry, options: Options, machine: Machine) -> Choices:
+    chooser = _Chooser(entry, options, machine)
+    arch = chooser.arch()
+    request = Request(
+        entry=entry,
+        host=find_arch(machine.arch),
+        target=Target(arch),
+        pythons=chooser.pythons(arch),
+        sources=chooser.sources(),
+        name=chooser.name(),
+        bazel_flags=tuple(options.bazel_flags),
+    )
+    return Choices(request, chooser.jobs(), chooser.reasons, chooser.problems)
+
+
+@dataclass
+class _Chooser:
+    entry: Entry
+    options: Options
+    machine: Machine
+    reasons: list[str] = field(default_factory=list)
+    problems: list[Error] = field(default_factory=list)
+
+    def arch(self) -> Arch:
+        arch = find_arch(self.options.arch or self.machine.arch)
+        arches = self.entry.recipe.arches
+        if arch.name not in arches:
+            raise Error(f"{self.entry.name} is not built for {arch.name}.", choices("", arches))
+        if not self.options.arch:
+            self.reasons.append(f"--arch {arch.name}: this machine's")
+        return arch
+
+    def pythons(self, arch: Arch) -> tuple[str, ...]:
+        recipe = self.entry.recipe
+        asked = [each for given in self.options.pythons for each in given.replace(",", " ").split()]
+        untested = recipe.no_interpreter.get(arch.name, ())
+        if not asked:
+            asked = [python for python in recipe.pythons if python not in untested]
+            why = f"those that can be tested on {arch.name}" if untested else "all of the recipe's"
+            self.reasons.append(f"--python {', '.join(asked)}: {why}")
+        for python in dict.fromkeys(asked):
+            if python not in recipe.pythons:
+                message = f"Python {python} is not in the recipe {self.entry.name}."
+                self.problems.append(Error(message, choices("", recipe.pythons)))
+        return tuple(python for python in recipe.pythons if python in asked)
+
+    def sources(self) -> str:
+        asked, recipe = self.options.sources, self.entry.recipe
+        if asked and asked not in SOURCES:
+            raise Error(f"There are no sources called {asked}.", choices(asked, SOURCES))
+        if asked == "upstream":
+            return asked
+        lack = None
+        if not recipe.debian:
+            lack = Error("the recipe has no Debian set", "Use --sources upstream.")
+        elif not Mirrors(Host()).of("debian"):
+            lack = Error("apt names no Debian mirror", f"Set {variable('debian')} to one.")
+        if not asked:
+            why = lack.message if lack else "the recipe has a Debian set, and the machine a mirror"
+            self.reasons.append(f"--sources {'upstream' if lack else 'debian'}: {why}")
+        elif lack:
+            self.problems.append(Error(f"--sources debian: {lack.message}.", lack.remedy))
+        return asked or ("upstream" if lack else "debian")
+
+    def name(self) -> str | None:
+        try:
+            if self.options.name is not None:
+                canonicalize_name(self.options.name, validate=True)
+        except InvalidName:
+            message = f"--name {self.options.name!r} is not valid for a distribution."
+            self.problems.append(Error(message, "Use letters and digits, with - or _ between."))
+        return self.options.name
+
+    def jobs(self) -> int:
+        asked, machine = self.options.jobs, self.machine
+        if asked is not None:
+            if asked.isdecimal() and int(asked) > 0:
+                return int(asked)
+            self.problems.append(Error(f"--jobs {asked} is not valid.", "Give a number from 1 up."))
+        each = PRODUCTS[self.entry.recipe.product].memory_per_job
+        jobs = max(1, min(machine.cores, (machine.memory - BAZEL_MEMORY) // each))
+        has = f"{machine.cores} cores and {human_size(machine.memory)}"
+        self.reasons.append(f"--jobs {jobs}: {has}, at {human_size(each)} a job")
+        return jobs

@@ -1,0 +1,138 @@
+"""Runs steps on demand: each at most once, under a lock, with a log and a record."""
+
+import os
+import re
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from tfwheels.errors import Error
+from tfwheels.executor import Executor
+from tfwheels.explain import explain
+from tfwheels.files import human_size
+from tfwheels.machine import Machine
+from tfwheels.plan import steps
+from tfwheels.plan.step import Step, only, walk
+from tfwheels.runner import finishing, providing
+from tfwheels.runner.job import Job, Record, Reporter, Results
+from tfwheels.runner.workspace import Workspaces
+from tfwheels.store.mirrors import Mirrors
+
+
+@dataclass
+class Runner:
+    results: Results
+    executor: Executor
+    mirrors: Mirrors
+    reporter: Reporter
+    machine: Machine
+    workspaces: Workspaces
+    logs: Path
+    _records: dict[str, Record] = field(default_factory=dict)  # Of the steps run by this runner.
+    _failures: dict[str, Error] = field(default_factory=dict)
+
+    def pending(self, goals: list[Step]) -> list[Step]:
+        return walk(goals, skip=self.results.done)
+
+    def record(self, step: Step) -> Record | None:
+        if self.results.done(step):
+            return self.results.record(step)
+        return self._records.get(step.key)
+
+    def announce_downloads(self, goals: list[Step]) -> None:
+        pending = self.pending(goals)
+        files = [step.file for step in only(steps.Fetch, pending)]
+        text = f"To download: {human_size(sum(file.size or 0 for file in files))}"
+        if unsized := [file.filename for file in files if file.size is None]:
+            text += f", and {', '.join(unsized)}, whose size is not known"
+        if any(step.downloads for step in only(steps.Compile, pending)):
+            text += ", and whatever Bazel lacks of TensorFlow's own dependencies"
+        if pending:
+            self.reporter.note(f"{text}.")
+
+    def ensure(self, step: Step) -> None:
+        """Bring about the step's result. A step that has failed fails again without running."""
+        if step.key in self._failures:
+            raise self._failures[step.key]
+        if self.results.done(step) or step.key in self._records:
+            return
+        for need in step.needs:
+            self.ensure(need)
+        with ExitStack() as stack:
+            # No lock is taken while this one is held, so two runs cannot deadlock.
+            if step.area:
+                waiting = f"Waiting for another run to {step.title}."
+                store = self.results.store
+                stack.enter_context(store.locked(step.key, lambda: self.reporter.note(waiting)))
+            if not self.results.done(step):
+                self._run(step)
+
+    def _run(self, step: Step) -> None:
+        number = len(self._records) + 1
+        log = self.logs / f"{number:03}-{re.sub(r'[^A-Za-z0-9.]+', '-', step.title)[:100]}.log"
+        log.parent.mkdir(parents=True, exist_ok=True)
+        if step.area:
+            if not isinstance(step, steps.Fetch):  # A download goes on from what it has.
+                self.results.slot(step).reset()
+            self.results.slot(step).path.mkdir(parents=True, exist_ok=True)
+        self.reporter.started(step)
+        start, cpu = time.monotonic(), self._cpu_seconds()
+        try:
+            with log.open("w", buffering=1, encoding="utf-8", errors="replace") as file:
+                job = Job(self.results, self.executor, self.mirrors, self.reporter, file)
+                job.log(f"# {step.title} ({step.key})")
+                self._perform(step, job)
+        except Error as error:
+            self._records[step.key] = job.record
+            self.reporter.ended(step, time.monotonic() - start, failed=True)
+            self._failures[step.key] = _diagnosed(step, error, log)
+            raise self._failures[step.key] from error
+        record = job.record
+        record.seconds = round(time.monotonic() - start, 2)
+        record.cpu_seconds = round(max(0, self._cpu_seconds() - cpu), 2)
+        record.machine = self.machine
+        if step.area:
+            self.results.slot(step).finish(record)
+        self._records[step.key] = record
+        self.reporter.ended(step, record.seconds, failed=False)
+
+    def _perform(self, step: Step, job: Job) -> None:
+        match step:
+            case steps.Fetch():
+                providing.fetch(step, job)
+            case steps.Install():
+                providing.install(step, job)
+            case steps.Unpack():
+                providing.unpack(step, job)
+            case steps.Assemble():
+                providing.assemble(step, job)
+            case steps.Toolchain():
+                providing.toolchain(step, job)
+            case steps.Stub():
+                providing.stub(step, job)
+            case steps.Configure():
+                self.workspaces.configure(step, job)
+            case steps.Compile():
+                self.workspaces.compile(step, job)
+            case steps.Package():
+                finishing.package(step, job)
+            case steps.Repair():
+                finishing.repair(step, job)
+            case steps.Test():
+                finishing.test(step, job)
+            case steps.Try():
+                finishing.try_(step, job)
+            case _:
+                raise NotImplementedError(step.kind)
+
+    def _cpu_seconds(self) -> float:
+        return sum(os.times()[:4]) + self.workspaces.cpu_seconds()
+
+
+def _diagnosed(step: Step, error: Error, log: Path) -> Error:
+    """Add the log's path and, where the log shows a known fault, its cause and remedy."""
+    found = explain(log)
+    lines = [f"{step.title}: {error.message}", *(f"cause: {each.cause}" for each in found)]
+    remedy = "\n".join(each.remedy for each in found) or error.remedy
+    return Error("\n".join([*lines, f"log: {log}"]), remedy)

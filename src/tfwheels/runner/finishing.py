@@ -1,0 +1,66 @@
+"""The steps that turn compiled files into a wheel that may ship."""
+
+import shutil
+from collections.abc import Mapping
+from pathlib import Path
+
+from packaging.tags import Tag
+
+from tfwheels.errors import Error
+from tfwheels.plan.steps import Package, Part, Repair, Test, Try
+from tfwheels.runner import trial
+from tfwheels.runner.job import Job
+
+
+def package(step: Package, job: Job) -> None:
+    from tfwheels.wheel.write import write_wheel
+
+    def contents(files: Mapping[str, Part | str]) -> dict[str, Path | bytes]:
+        return {n: job.path(c) if isinstance(c, Part) else c.encode() for n, c in files.items()}
+
+    wheel = write_wheel(
+        job.path(step),
+        name=step.name,
+        version=step.version,
+        tag=Tag(*step.tag.split("-")),
+        metadata=step.metadata,
+        files=contents(step.files),
+        dist_info=contents(step.dist_info),
+    )
+    job.log(wheel.name)
+
+
+def repair(step: Repair, job: Job) -> None:
+    from tfwheels.wheel.check import check
+    from tfwheels.wheel.repair import repair
+
+    wheel = repair(job.results.wheel(step.wheel), job.path(step), job.executor, on_line=job.log)
+    job.log(wheel.name)
+    if step.platform not in wheel.name:
+        raise Error(
+            f"The wheel was to be {step.platform}, but it came out as {wheel.name}.",
+            f"`tfwheels check --wheel {wheel}` shows what it needs of the system.",
+        )
+    report = check(wheel)
+    for warning in report.warnings:
+        job.reporter.note(f"warning: {warning.as_error().message}")
+    if errors := [finding.as_error() for finding in report.errors]:
+        raise Error("\n".join(e.message for e in errors), "\n".join(e.remedy for e in errors))
+
+
+def test(step: Test, job: Job) -> None:
+    wheel = Path(shutil.copy(job.results.wheel(step.wheel), job.path(step)))
+    for others in step.alongside:
+        links = [job.results.wheel(other).parent for other in others]
+        facts = trial.run(wheel, step.runtime, step.script, job, links=links, index=step.index)
+        for fact, promised in step.promises.items():
+            if (found := facts.get(fact)) != promised:
+                raise Error(
+                    f"The wheel runs, but its {fact} is {found!r} and not {promised!r}.",
+                    "Look for a flag in the recipe, or a --bazel-flag, that turns it off.",
+                )
+
+
+def try_(step: Try, job: Job) -> None:
+    links = [Path(each) for each in step.links]
+    trial.run(Path(step.wheel), step.runtime, step.script, job, links=links, index=True)

@@ -1,0 +1,30 @@
+"""Sets up a runner on this machine, and takes it down again."""
+
+import os
+import time
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+
+from tfwheels.executor import Host
+from tfwheels.machine import Machine
+from tfwheels.runner.engine import Runner
+from tfwheels.runner.job import Reporter, Results
+from tfwheels.runner.workspace import Workspaces
+from tfwheels.store.cache import Store
+from tfwheels.store.mirrors import Mirrors
+
+
+@contextmanager
+def running(name: str, reporter: Reporter, jobs: int = 1) -> Iterator[Runner]:
+    store, host = Store.default(), Host()
+    with ExitStack() as held:
+        held.enter_context(store.in_use(lambda: reporter.note("Waiting for `clean` to finish.")))
+        yield Runner(
+            results=Results(store),
+            executor=host,
+            mirrors=Mirrors(host),
+            reporter=reporter,
+            machine=Machine.here(),
+            workspaces=Workspaces(held, jobs),
+            logs=store.root / "logs" / f"{time.strftime('%Y%m%d-%H%M%S')}-{name}-{os.getpid()}",
+        )

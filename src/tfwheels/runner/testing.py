@@ -1,0 +1,100 @@
+"""Tests anybody's wheel: natively if it is for this machine, and otherwise under QEMU."""
+
+import platform
+import re
+from pathlib import Path
+
+from packaging.version import Version
+
+from tfwheels import payload
+from tfwheels.errors import Error
+from tfwheels.plan.inputs import Inputs
+from tfwheels.plan.steps import Try
+from tfwheels.recipe import catalog
+from tfwheels.recipe.lock import LOCK, Lock
+from tfwheels.runner import locking, trial
+from tfwheels.runner.engine import Runner
+from tfwheels.target import Target, find_arch
+from tfwheels.wheel.archive import Wheel, installed_path
+from tfwheels.wheel.platforms import Platform, dotted
+from tfwheels.wheelhouse.folder import Wheelhouse
+from tfwheels.wheelhouse.receipt import Receipt, Trial
+
+_SYSROOTS = ("2.17", "2.28", "2.34")  # The glibc versions that conda-forge packages.
+_NEWEST_GLIBC = "2.40"  # That uv has a name for.
+_PACKAGE = re.compile(r"([A-Za-z]\w*)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.so)")
+
+
+def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, Error | None]:
+    """Write the wheel's receipt, and return it with the reason if the wheel failed."""
+    with Wheel(path) as wheel:
+        python, script = _python(wheel), _script(wheel)
+        target, foreign = _target(wheel, runner.machine.arch)
+    if foreign:
+        trial.qemu(target.arch)
+
+    def planner(inputs: Inputs) -> Try:
+        return Try(
+            title=f"test {path.name}",
+            wheel=str(path.absolute()),
+            runtime=inputs.runtime(python, target, emulated=foreign),
+            links=(str(wheelhouse.path.absolute()),) if wheelhouse.path.is_dir() else (),
+            script=script,
+        )
+
+    recorded = runner.results.store.lock_path("test")
+    step = locking.settle(planner, _known_inputs(recorded), recorded, runner)
+    if runner.pending(list(step.needs)):
+        runner.announce_downloads([step])
+    for need in step.needs:  # If one of these fails, that says nothing about the wheel.
+        runner.ensure(need)
+    failure = None
+    try:
+        runner.ensure(step)
+    except Error as error:
+        failure = error
+    record = runner.record(step)
+    if failure and not (record and record.trials):
+        raise failure
+    trials: tuple[Trial, ...] = record.trials if record else ()
+    receipt = wheelhouse.update(path, Receipt.of(path, trials))
+    wheelhouse.record(path, receipt)
+    return receipt, failure
+
+
+def _known_inputs(recorded: Path) -> Lock:
+    """Any recipe's lock can supply the Python and the sysroot."""
+    lock = Lock()
+    paths = [*(entry.lock_path for entry in catalog.entries().values()), recorded]
+    for path in filter(Path.exists, paths):
+        lock = lock.over(LOCK.read(path))
+    return lock
+
+
+def _python(wheel: Wheel) -> str:
+    exact = [tag for tag in wheel.tags if re.fullmatch(r"cp3\d+m?", tag.abi)]
+    if exact:
+        return "3." + min(exact, key=str).interpreter.removeprefix("cp3")
+    if any(tag.abi in ("none", "abi3") and tag.interpreter[2:3] == "3" for tag in wheel.tags):
+        return ".".join(platform.python_version_tuple()[:2])
+    raise wheel.error("it is not for a standard CPython 3", "Test it on its own interpreter.")
+
+
+def _target(wheel: Wheel, here: str) -> tuple[Target, bool]:
+    platforms = Platform.all_of(wheel.tags)
+    if not platforms and all(tag.platform != "any" for tag in wheel.tags):
+        raise wheel.error("it is not for Linux", "Test it on its own system.")
+    if not platforms or platforms[0].arch == here:
+        glibc = min(platform.libc_ver()[1], _NEWEST_GLIBC, key=Version)
+        return Target(find_arch(here), glibc), False
+    floor = Version(dotted(platforms[0].libc) or "0")
+    glibc = next((each for each in _SYSROOTS if Version(each) >= floor), _SYSROOTS[-1])
+    return Target(find_arch(platforms[0].arch), glibc), True
+
+
+def _script(wheel: Wheel) -> str:
+    matches = (_PACKAGE.fullmatch(installed_path(name)) for name in wheel.names)
+    packages = sorted({match[1] for match in matches if match})
+    if not packages:
+        raise wheel.error("it has nothing to import", "`tfwheels check` says if it is a stub.")
+    return payload.smoke(*packages)

@@ -1,0 +1,71 @@
+"""Installs a wheel into an empty folder, binaries only, and runs a smoke test on it."""
+
+import json
+import os
+import shutil
+from collections.abc import Sequence
+from pathlib import Path
+
+from tfwheels import payload
+from tfwheels.errors import Error
+from tfwheels.executor import Command
+from tfwheels.plan.steps import Runtime
+from tfwheels.runner.job import Job, failed
+from tfwheels.store.uv import uv_pip
+from tfwheels.target import Arch
+from tfwheels.wheelhouse.receipt import Trial
+
+_UNMET = "Supply a wheel of the missing requirement: as a Dependency, or in the wheelhouse."
+_BROKEN = "Do not ship it. `tfwheels check` and the log may show why."
+
+
+def qemu(arch: Arch) -> str:
+    for name in (f"qemu-{arch.name}-static", f"qemu-{arch.name}"):
+        if found := shutil.which(name):
+            return found
+    raise Error(
+        f"qemu-{arch.name} is not installed; tests run under it, on the oldest CPU promised.",
+        "Run ./bootstrap in a checkout, or install your system's qemu-user-static package.",
+    )
+
+
+def run(
+    wheel: Path, runtime: Runtime, script: str, job: Job, *, links: Sequence[Path], index: bool
+) -> dict[str, str]:
+    """Record the trial whatever comes of it, and return the facts that it saw.
+
+    Requirements come from the folders in `links` and, with `index`, from pip's indexes.
+    """
+    cpu = runtime.target.arch.baseline_cpu if runtime.sysroot else "this machine"
+    facts = {"cpu": cpu}
+    with job.results.store.scratch() as folder:
+        (folder / "smoke.py").write_text(script, encoding="utf-8")
+        options = [f"--find-links={each.absolute().as_uri()}" for each in links]
+        options += [] if index else ["--no-index"]
+        install = ["install", f"--target={folder / 'site'}", *options, wheel.absolute().as_uri()]
+        command = uv_pip(install, runtime.target, runtime.version, job.mirrors if index else None)
+        job.run(command, f"{wheel.name} does not install from binaries alone", _UNMET)
+        result = job.attempt(_python(runtime, folder, job))
+    for line in result.output.splitlines():
+        if line.startswith("facts: "):
+            facts |= json.loads(line.removeprefix("facts: "))
+    name = f"smoke test on {cpu}" + ("" if index else f" with NumPy {facts.get('numpy')}")
+    job.record.trials += (Trial(name, result.status == 0, facts),)
+    if result.status != 0:
+        raise failed(result, f"{wheel.name} failed its test on {cpu}", _BROKEN)
+    return facts
+
+
+def _python(runtime: Runtime, folder: Path, job: Job) -> Command:
+    prefix = job.path(runtime.python)
+    python: list[str | Path] = [prefix / f"bin/python{runtime.version}", "-I", "-S"]
+    python += [payload.FOLDER / "run_smoke.py", folder / "site", folder / "smoke.py"]
+    env = {"HOME": str(folder), "PATH": os.defpath, "LC_ALL": "C.UTF-8"}
+    if not runtime.sysroot:
+        return Command(python, env | {"LD_LIBRARY_PATH": str(prefix / "lib")}, folder)
+    arch = runtime.target.arch
+    sysroot = job.path(runtime.sysroot) / arch.triple / "sysroot"
+    # Naming the sysroot's libraries keeps this machine's glibc out, where it is of the same kind.
+    libraries = f"LD_LIBRARY_PATH={sysroot / 'lib64'}:{prefix / 'lib'}"
+    emulator = [qemu(arch), "-cpu", arch.baseline_cpu, "-L", str(sysroot), "-E", libraries]
+    return Command([*emulator, *python], env, folder)

@@ -1,0 +1,1 @@
+"""Which inputs and finished steps do we hold, and where do missing inputs come from?"""

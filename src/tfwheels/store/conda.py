@@ -1,0 +1,58 @@
+"""Installs locked conda packages into a folder, with no conda on the machine."""
+
+import asyncio
+import os
+import re
+import tempfile
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+import rattler
+from rattler.exceptions import InstallerError
+
+from tfwheels.errors import FREE_SPACE, Error
+from tfwheels.recipe.lock import File
+
+_TEN_YEARS = 10 * 365 * 24 * 3600
+
+
+def install(packages: Mapping[File, Path], subdir: str, prefix: Path) -> None:
+    records = [_record(file, path) for file, path in packages.items()]
+    # With a package cache of its own, no other environment shares the files that we adjust.
+    with tempfile.TemporaryDirectory(dir=prefix.parent) as cache:
+        installing = rattler.install(
+            records,
+            prefix,
+            cache_dir=Path(cache),
+            platform=rattler.Subdir(subdir),
+            execute_link_scripts=False,
+            show_progress=False,
+        )
+        try:
+            asyncio.run(installing)
+        except InstallerError as error:
+            raise Error(f"Cannot install into {prefix}: {error}", FREE_SPACE) from error
+    _postdate_bazel(prefix)
+    _drop_gcc_rpath(prefix)
+
+
+def _record(file: File, path: Path) -> rattler.RepoDataRecord:
+    stem = file.filename.removesuffix(".conda").removesuffix(".tar.bz2")
+    name, version, build = stem.rsplit("-", 2)
+    subdir = file.path.partition("/")[0]
+    package = rattler.PackageRecord(name, version, rattler.BuildString(build), 0, subdir)
+    return rattler.RepoDataRecord(package, file.filename, path.as_uri(), path.parent.as_uri())
+
+
+def _postdate_bazel(prefix: Path) -> None:
+    """Bazel calls its installation corrupt unless the files are dated about ten years ahead."""
+    future = time.time() + _TEN_YEARS
+    for path in prefix.glob("share/bazel/install/*/**/*"):
+        os.utime(path, (future, future))
+
+
+def _drop_gcc_rpath(prefix: Path) -> None:
+    """conda's GCC is set up to write its own folder into the RPATH of all that it links."""
+    for specs in prefix.glob("lib/gcc/*/*/specs"):
+        specs.write_bytes(re.sub(rb"%\{!static:-rpath [^}]*\}", b"", specs.read_bytes()))

@@ -1,0 +1,32 @@
+"""uv, aimed at a target. Unlike pip it reads markers and tags as another machine would."""
+
+import os
+import sys
+from collections.abc import Sequence
+
+from uv import find_uv_bin
+
+from tfwheels.executor import Command
+from tfwheels.store.mirrors import Mirrors
+from tfwheels.target import Target
+
+
+def uv_pip(
+    arguments: Sequence[str], target: Target, python: str, mirrors: Mirrors | None
+) -> Command:
+    """`uv pip ARGUMENTS`, binaries only. Indexes go by the environment, to stay out of logs."""
+    env = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    if mirrors:
+        main, *others = mirrors.of("pypi")
+        env |= {"UV_INDEX_URL": main, "UV_INDEX_STRATEGY": "unsafe-best-match"}  # As pip does.
+        env |= {"UV_EXTRA_INDEX_URL": " ".join(others)} if others else {}
+        env |= {f"{scheme}_proxy": url for scheme, url in mirrors.proxies("pypi").items()}
+        if certificates := mirrors.certificates("pypi"):
+            env["SSL_CERT_FILE"] = certificates
+    options = [
+        *("--no-config", "--no-cache", "--color=never", "--only-binary=:all:"),
+        f"--python={sys.executable}",
+        f"--python-version={python}",
+        f"--python-platform={target.arch.name}-manylinux_{target.glibc.replace('.', '_')}",
+    ]
+    return Command([find_uv_bin(), "pip", *arguments, *options], env)
