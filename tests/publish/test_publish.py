@@ -1,0 +1,272 @@
+import re
+import shutil
+import subprocess
+import sys
+import zipfile
+from base64 import b64encode
+from pathlib import Path
+from urllib.parse import quote
+
+import pytest
+
+from tfwheels.errors import Error
+from tfwheels.executor import Host
+from tfwheels.wheel.findings import Finding
+from tfwheels.wheelhouse.admission import is_harmless
+from tfwheels.wheelhouse.destination import find_destination
+from tfwheels.wheelhouse.entry import read_entries
+from tfwheels.wheelhouse.folder import Wheelhouse
+from tfwheels.wheelhouse.publish import Policy, Publisher
+
+CHECKOUT = Path(__file__).parents[2]
+PRIVATE = pytest.mark.parametrize("server", [["update", "list", "download"]], indirect=True)
+
+
+@pytest.fixture
+def publish(run, proxy, password):
+    return lambda *flags: run("publish", "--repository-url", proxy.url, *flags)
+
+
+def contents(*wheels):
+    return {wheel.name: wheel.read_bytes() for wheel in wheels}
+
+
+def test_what_is_published_installs_with_the_printed_command(publish, make, server, proxy, install):
+    wheels = make(requires_dist="helper", code="# ours"), make("helper", "3.1.0")
+    done = publish()
+    assert (done.returncode, server.files()) == (0, contents(*wheels))
+    assert "warning" not in done.stderr
+    command = done.stdout.splitlines()[-1]
+    assert (
+        command == f"PIP_EXTRA_INDEX_URL={proxy.url}simple/ pip install demo==1.0 --prefer-binary"
+    )
+    assert install(command) == {
+        "demo.py": "VERSION = '1.0'\n# ours",
+        "helper.py": "VERSION = '3.1.0'\n",
+    }
+
+    again = publish()
+    assert (again.returncode, again.stdout.count("Skipped"), proxy.posts()) == (0, 2, 2)
+
+
+def test_another_hash_under_the_same_name_stops_every_upload(publish, make, server, proxy):
+    shutil.copy(make("zebra", code="# old"), server.root)
+    make("zebra", code="# new"), make("aardvark")
+    done = publish()
+    assert (done.returncode, proxy.posts()) == (1, 0)
+    assert "The index has another zebra-1.0-py3-none-any.whl" in done.stderr
+
+
+@pytest.mark.parametrize(("code", "status"), [("", 0), ("# new", 1)])
+def test_an_index_without_hashes_is_asked_for_the_file(publish, make, server, proxy, code, status):
+    shutil.copy(make(), server.root)
+    make(code=code)
+    proxy.faults["GET"] += [None, lambda page: re.sub(rb"#sha256=\w+", b"", page)]
+    assert (publish().returncode, proxy.posts()) == (status, 0)
+    assert proxy.seen[-1][1] == "/packages/demo-1.0-py3-none-any.whl"
+
+
+def test_every_objection_is_listed_before_the_index_is_asked(publish, make, proxy):
+    make("fine"), make("failed", passed=False), make("untested", passed=None)
+    Path(f"{make('unrecorded')}.receipt.json").unlink()
+    Path(f"{make('garbled')}.receipt.json").write_text("{")
+    make("truncated").write_bytes(b"PK")
+    with zipfile.ZipFile(make("altered"), "a") as archive:
+        archive.writestr("extra.py", "")
+    done = publish()
+    assert (done.returncode, proxy.seen) == (1, [])
+    assert re.findall(r"^  - (?:wheelhouse/)?(\w+)-\S+ (\w+ \w+)", done.stderr, re.M) == [
+        ("truncated", "it is"),
+        ("altered", "RECORD does"),
+        ("altered", "has changed"),
+        ("failed", "failed its"),
+        ("garbled", "is not"),
+        ("unrecorded", "is untested"),
+        ("untested", "is untested"),
+    ]
+
+
+@pytest.mark.parametrize(("passed", "status"), [(None, 0), (False, 1)])
+def test_allow_untested_never_admits_a_failed_wheel(publish, make, passed, status):
+    make(passed=passed)
+    assert publish("--allow-untested", "--dry-run").returncode == status
+
+
+def test_every_python_that_was_asked_for_must_be_there(publish, make):
+    pythons = ("3.9", "3.10", "3.11")
+    make(tag="cp310-cp310-manylinux2014_aarch64", pythons=pythons)
+    make(tag="cp39-cp39-manylinux2014_x86_64")
+    assert "demo 1.0 for aarch64 lacks Python 3.9, 3.11," in publish().stderr
+    assert publish("--allow-partial", "--dry-run").returncode == 0
+    for python in ("cp39", "cp311"):
+        make(tag=f"{python}-{python}-manylinux2014_aarch64", pythons=pythons)
+    assert publish("--dry-run").stdout.count("Would upload") == 4
+
+
+@pytest.mark.parametrize(
+    ("requires", "harmless"),
+    [
+        (["h5py", "numpy~=1.19.2"], True),
+        (["h5py", "numpy<3"], False),
+        (["h5py", "numpy>=2.1"], False),
+        (["h5py"], False),
+        (["numpy<2"], False),
+    ],
+)
+def test_a_dependency_may_lack_a_cap_that_its_user_has(make, requires, harmless):
+    entries, _ = read_entries([make("h5py"), make(requires_dist=requires)])
+    uncapped = Finding("numpy-cap", "error", "Uncapped.", "numpy>=1.19.3", "numpy<2", "Cap it.")
+    assert is_harmless(uncapped, entries[0], entries) == harmless
+
+
+def test_size_limit(publish, make):
+    make()
+    assert "larger than the limit" in publish("--size-limit", "0.0001").stderr
+    assert publish("--size-limit", "1MB", "--dry-run").returncode == 0
+    for bad in ("big", "0", "nan", "inf"):
+        assert f"--size-limit {bad} is not a size" in publish("--size-limit", bad).stderr
+
+
+def test_variants_of_one_release_are_not_mixed(publish, make, server, proxy):
+    portable, tuned = make(), make(version="1.0+x86.64.v3")
+    mixed = "would hold demo 1.0 and 1.0+x86.64.v3"
+    assert mixed in publish().stderr
+    shutil.copy(portable, server.root)
+    assert mixed in publish("--wheel", tuned).stderr
+    assert proxy.posts() == 0
+
+    done = publish("--wheel", make(version="2.0+x86.64.v3"))
+    assert done.stdout.endswith("pip install demo==2.0+x86.64.v3\n")
+    assert "warning" not in done.stderr
+
+
+def test_two_different_wheels_of_one_name(publish, make):
+    one, other = make(folder="one"), make(folder="other", code="#")
+    assert "one name but different contents" in publish("--wheel", one, "--wheel", other).stderr
+
+
+@pytest.mark.parametrize("flag", ["--dry", "--dry-run"])
+def test_a_dry_run_through_invoke_uploads_nothing(make, proxy, password, flag):
+    command = [sys.executable, "-m", "invoke", "publish", flag, "--repository-url", proxy.url]
+    done = subprocess.run([*command, "--wheel", make()], cwd=CHECKOUT, capture_output=True)
+    assert (done.returncode, proxy.posts()) == (0, 0)
+    assert b"Would upload demo-1.0" in done.stdout
+
+
+def test_only_the_bytes_that_were_checked_are_sent(make, server, password):
+    wheel = make()
+    checked = wheel.read_bytes()
+
+    class Meddler(Host):
+        def run(self, command, on_line=None):
+            assert "s3cr3t" not in str(command)
+            make(code="# rebuilt meanwhile")
+            return super().run(command, on_line)
+
+    url = server.url.replace("//", f"//builder:{quote(password, safe='')}@")
+    publisher = Publisher(find_destination(url=url), Meddler(), print)
+    (entry,) = publisher.prepare(Wheelhouse(wheel.parent), [wheel], Policy()).new
+    publisher.send(entry)
+    assert server.files() == {wheel.name: checked}
+    with pytest.raises(Error, match="changed after it was checked"):
+        publisher.send(entry)
+
+
+@pytest.mark.parametrize(
+    ("faults", "posts"),
+    [(["drop"], 2), (["drop the answer"], 1), ([(503, b"busy")] * 6, 7)],
+    ids=["dropped", "stored but unanswered", "5xx"],
+)
+def test_goes_on_after(publish, make, server, proxy, faults, posts):
+    wheel = make()
+    proxy.faults.update(POST=list(faults), GET=["drop", (502, b"")])
+    assert (publish().returncode, server.files(), proxy.posts()) == (0, contents(wheel), posts)
+
+
+def test_gives_up_in_the_end(publish, make, proxy, monkeypatch):
+    monkeypatch.setattr("tfwheels.wheelhouse.publish._PAUSES_SECONDS", (0,))
+    make()
+    proxy.faults["POST"] += ["drop"] * 9
+    done = publish()
+    assert (done.returncode, proxy.posts()) == (1, 2)
+    assert "error: The connection was lost" in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("status", "said", "cause"),
+    [
+        (400, "Invalid classifier", "objects to its name or metadata"),
+        (400, "File too large. Limit for project 'demo' is 100 MB", "too large for the index"),
+        (400, "This filename has already been used", "once had, a file of that name"),
+        (403, "Not your project", "credentials are wrong, or may not upload"),
+        (413, "Over client_max_body_size", "too large for the index"),
+        (405, "Read only", "does not take uploads"),
+    ],
+)
+def test_names_the_cause_of_a_refusal(publish, make, proxy, password, status, said, cause):
+    make()
+    header = b64encode(f"builder:{password}".encode()).decode()
+    page = f"<head><style>p {{}}</style></head>\n<p>{said}</p>\nYou sent {password}, {header}"
+    proxy.faults["POST"].append((status, page.encode()))
+    done = publish()
+    assert (done.returncode, proxy.posts()) == (1, 1)
+    assert cause in done.stderr and f"{said} You sent ****, ****\n" in done.stderr
+
+
+@pytest.mark.parametrize(("given", "cause"), [("s3cr3t-not", "are wrong"), ("", "none are set")])
+def test_the_real_server_refuses_bad_credentials(publish, make, monkeypatch, given, cause):
+    make()
+    monkeypatch.setenv("TWINE_USERNAME", given and "builder")
+    monkeypatch.setenv("TWINE_PASSWORD", given)
+    assert cause in publish().stderr
+
+
+@PRIVATE
+def test_pypirc_gives_the_address_and_the_credentials_for_reading_too(
+    run, make, server, password, monkeypatch, tmp_path
+):
+    monkeypatch.delenv("TWINE_USERNAME"), monkeypatch.delenv("TWINE_PASSWORD")
+    (tmp_path / "rc").write_text(
+        "[distutils]\nindex-servers = lab\n"
+        f"[lab]\nrepository = {server.url}\nusername = builder\npassword = {password}\n"
+    )
+    wheel = make()
+    done = run("publish", "--config-file", "rc", "--repository", "lab")
+    assert (done.returncode, server.files()) == (0, contents(wheel))
+    assert "may read it" in run("publish", "--repository-url", server.url).stderr
+
+
+def test_credentials_stay_with_their_server(run, make, server, proxy, password):
+    make()
+    run("publish", "--repository-url", server.url, "--index-url", f"{proxy.url}simple", "--dry-run")
+    assert proxy.seen == [("GET", "/simple/demo/", None)]
+
+
+def test_a_redirect_to_another_index_means_that_the_project_is_absent(publish, make, server, proxy):
+    shutil.copy(make(code="# somebody else's"), server.root)
+    make()
+    proxy.faults["GET"] += [None, (303, b"", {"Location": f"{server.url}simple/demo/"})]
+    assert "Would upload" in publish("--dry-run").stdout
+
+
+@pytest.mark.parametrize(
+    ("faults", "remedy"),
+    [
+        ([(404, b"")], "--index-url"),
+        ([None, (200, b"{}", {"Content-Type": "text/plain"})], "--index-url"),
+        ([None, (200, b"{}", {"Content-Type": "application/vnd.pypi.simple.v1+json"})], "--index"),
+        (["drop"] * 9, "server is up"),
+    ],
+)
+def test_nothing_is_sent_if_the_index_cannot_be_read(publish, make, proxy, faults, remedy):
+    make()
+    proxy.faults["GET"] += faults
+    done = publish()
+    assert (done.returncode, proxy.posts()) == (1, 0)
+    assert "Cannot read the index" in done.stderr and remedy in done.stderr
+
+
+def test_says_so_if_an_upload_does_not_show_in_the_index(publish, make, proxy):
+    make()
+    proxy.faults["POST"].append((200, b"Welcome"))
+    assert "does not list demo-1.0-py3-none-any.whl yet" in publish().stderr
