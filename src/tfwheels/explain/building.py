@@ -128,8 +128,8 @@ KINDS = (
         cause="A select() has no branch for the target. From TensorFlow 2.8 on, XNNPACK's have "
         "none for POWER.",
         remedy="On ppc64le, pass --bazel-flag=--define=tflite_with_xnnpack=false; if that is not "
-        "enough, patch XNNPACK out of tensorflow/lite's BUILD files. Elsewhere give Bazel both "
-        "--cpu and --platforms. `bazel build --nobuild` tries a fix without compiling.",
+        "enough, patch XNNPACK out of tensorflow/lite's BUILD files. Elsewhere, see that Bazel's "
+        "--platforms is the target's. `bazel build --nobuild` tries a fix without compiling.",
     ),
     Kind(
         "no-such-target",
