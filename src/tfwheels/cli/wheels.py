@@ -46,11 +46,12 @@ def check(
             report = check(path, against=machine)
         except Error as error:
             output.error(error)
-            report = Report.unreadable(error)
+            report = Report.unreadable(output.plain(error.message), error.remedy)
         else:
             if not json:
                 _show(path, report)
-        checked.append(Checked(str(path), not report.errors, report.platform, report.findings))
+        shown = output.plain(str(path))  # JSON cannot hold a name that is not UTF-8.
+        checked.append(Checked(shown, not report.errors, report.platform, report.findings))
     if json:
         output.result(CHECKS.dumps(Checks(tuple(checked))).rstrip())
     if not all(each.passed for each in checked):

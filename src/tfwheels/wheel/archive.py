@@ -30,7 +30,8 @@ _UNSAFE = "Do not install this wheel. Get it from a source that you trust."
 _MAX_LINK = 4096
 _ENCRYPTED = 0x1
 _LOCAL_HEADER = struct.Struct("<4s22xHH")
-_LIBRARY_SCHEME = re.compile(r"[^/]+\.data/(?:purelib|platlib)/")
+_OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.([/\\]|$)")  # Absolute, or with "..".
+_LIBRARY_SCHEME = re.compile(r"[^/\\]+\.data/(?:purelib|platlib)/")
 
 
 def installed_path(member: str) -> str:
@@ -63,6 +64,7 @@ class Wheel:
             self.dist_info = self._find_dist_info()
             self.metadata_bytes = self.read(f"{self.dist_info}/METADATA")
             self._read_metadata()
+            self._entry(f"{self.dist_info}/WHEEL")
             stack.pop_all()
 
     def __enter__(self) -> Self:
@@ -153,7 +155,7 @@ class Wheel:
             name = entry.orig_filename
             if not name or "\0" in name:
                 raise self.error(f"{name!r} is not a file name", _UNSAFE)
-            if _escapes(name) or _escapes(installed_path(name)) or ".." in name.split("/"):
+            if _OUTSIDE.search(installed_path(name)):
                 raise self.error(f"the member {name!r} points outside the wheel", _UNSAFE)
             if entry.flag_bits & _ENCRYPTED:
                 raise self.error(f"{name!r} is encrypted")
@@ -174,7 +176,7 @@ class Wheel:
         if entry.file_size > _MAX_LINK:
             raise self.error(f"the symlink {entry.filename!r} is damaged")
         target = self.read(entry.filename).decode(errors="replace")
-        if _escapes(posixpath.join(folder, target)):
+        if _OUTSIDE.search(posixpath.normpath(posixpath.join(folder, target))):
             raise self.error(
                 f"the symlink {entry.filename!r} points outside the wheel, to {target!r}", _UNSAFE
             )
@@ -204,8 +206,3 @@ class Wheel:
         except (ValueError, RecursionError) as error:
             detail = " ".join(str(error).replace("^", "").split())[:200]
             raise self.error(f"METADATA is invalid: {detail}") from error
-
-
-def _escapes(path: str) -> bool:
-    path = posixpath.normpath(path.replace("\\", "/"))
-    return path.partition("/")[0] == ".." or re.match(r"/|[A-Za-z]:/", path) is not None

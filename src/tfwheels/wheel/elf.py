@@ -207,7 +207,7 @@ class _Reader:
         if index >= self.strings_size:
             raise BrokenElfError("a name lies outside its string table")
         data = self.bytes_at(self.strings + index, min(limit, self.strings_size - index), "name")
-        return data.partition(b"\0")[0].decode(errors="surrogateescape")
+        return data.partition(b"\0")[0].decode(errors="replace")
 
     def layout(self, narrow: str, wide: str = "") -> struct.Struct:
         return struct.Struct(self.order + (wide if wide and self.bits == 64 else narrow))

@@ -35,11 +35,11 @@ class Report:
     findings: tuple[Finding, ...]
 
     @classmethod
-    def unreadable(cls, error: Error) -> Self:
+    def unreadable(cls, message: str, remedy: str) -> Self:
         found, allowed = "a file that cannot be read", "a sound wheel"
         return cls(
             "unknown",
-            (Finding("unreadable", "error", error.message, found, allowed, error.remedy),),
+            (Finding("unreadable", "error", message, found, allowed, remedy),),
         )
 
     @property

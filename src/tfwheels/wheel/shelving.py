@@ -20,29 +20,28 @@ def shelve(house: Wheelhouse, wheel: Path, edit: Callable[[Path, Path], Path]) -
     with TemporaryDirectory(prefix=".tfwheels-", dir=house.path) as staging:
         result = edit(wheel, Path(staging))
         destination = house.path / result.name
-        receipt, before = Receipt.of(result), sha256(wheel)
-        if house.holds(wheel) and wheel.name == result.name:
-            if receipt.sha256 == before:
-                return None
-        elif destination.exists() and sha256(destination) != receipt.sha256:
+        receipt = Receipt.of(result)
+        in_place = house.holds(wheel) and wheel.name == result.name
+        is_new = not (destination.exists() and sha256(destination) == receipt.sha256)
+        if in_place and not is_new:
+            return None
+        if not in_place and is_new and destination.exists():
             raise Error(
                 f"{wheel}: its result would overwrite {destination}, which is a different wheel.",
                 "Remove the one that you do not want, or use another --wheelhouse.",
             )
-
-        if old := _receipt_for(house, wheel, before):
-            unchanged = receipt.sha256 == before
-            receipt = (
-                replace(old, wheel=result.name) if unchanged else replace(receipt, build=old.build)
-            )
-        # These very bytes may have been here, and been tested, before.
-        house.record(destination, house.update(destination, receipt))
+        house.record(destination, house.update(destination, _inherit(house, wheel, receipt)))
         result.replace(destination)
-    if house.holds(wheel) and wheel.name != destination.name:
+    if house.holds(wheel) and not in_place:
         house.remove(wheel)
     return destination
 
 
-def _receipt_for(house: Wheelhouse, wheel: Path, digest: str) -> Receipt | None:
-    receipts = (place.receipt(wheel) for place in (house, Wheelhouse(wheel.parent)))
-    return next((receipt for receipt in receipts if receipt and receipt.sha256 == digest), None)
+def _inherit(house: Wheelhouse, wheel: Path, new: Receipt) -> Receipt:
+    """Tests speak only for the very bytes that they ran on. The story of a build outlives edits."""
+    for place in (house, Wheelhouse(wheel.parent)):
+        if (old := place.receipt(wheel)) and old.sha256 == sha256(wheel):
+            if old.sha256 == new.sha256:
+                return replace(old, wheel=new.wheel)
+            return replace(new, build=old.build)
+    return new
