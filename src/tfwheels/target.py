@@ -14,6 +14,7 @@ class Arch:
     name: str  # As in wheel tags.
     aliases: tuple[str, ...]
     conda_subdir: str
+    container_platform: str
     bazel_cpu: str  # The value of --cpu.
     bazel_constraint: str  # Under @platforms//cpu.
     baseline_cpu: str  # QEMU's name for the oldest CPU that a portable wheel runs on.
@@ -31,6 +32,7 @@ ARCHES = {
             name="aarch64",
             aliases=("arm64",),
             conda_subdir="linux-aarch64",
+            container_platform="linux/arm64",
             bazel_cpu="aarch64",
             bazel_constraint="aarch64",
             baseline_cpu="cortex-a53",
@@ -40,6 +42,7 @@ ARCHES = {
             name="x86_64",
             aliases=("amd64", "x86-64"),
             conda_subdir="linux-64",
+            container_platform="linux/amd64",
             bazel_cpu="k8",
             bazel_constraint="x86_64",
             baseline_cpu="Nehalem",  # TensorFlow Lite's own BUILD files ask for SSE4.2.

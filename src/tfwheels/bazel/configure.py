@@ -7,12 +7,20 @@ RC = ".tf_configure.bazelrc"
 # A question that has a variable set is not asked. Each release ignores those it does not know.
 ANSWERS = {
     "CC_OPT_FLAGS": "-Wno-sign-compare",  # Older releases would propose -march=native.
+    "TF_CONFIGURE_IOS": "0",
+    "TF_DOWNLOAD_CLANG": "0",
     "TF_NEED_CLANG": "0",
     "TF_NEED_CUDA": "0",
+    "TF_NEED_MPI": "0",
+    "TF_NEED_OPENCL_SYCL": "0",
     "TF_NEED_ROCM": "0",
     "TF_SET_ANDROID_WORKSPACE": "0",
     "USE_DEFAULT_PYTHON_LIB_PATH": "1",
 }
+
+
+# Bazel names libstdc++ too early for manylinux's compiler, whose library is in two parts.
+LINKING = {"BAZEL_LINKLIBS": "-l%:libstdc++.a"}
 
 
 def without_python(rc: str) -> str:

@@ -15,7 +15,8 @@ def plain(text: str) -> str:
 
 
 def result(text: str) -> None:
-    print(plain(text), flush=True)
+    encoding = sys.stdout.encoding or "utf-8"  # Standard error escapes what it must by itself.
+    print(plain(text).encode(encoding, "backslashreplace").decode(encoding), flush=True)
 
 
 def note(text: str) -> None:

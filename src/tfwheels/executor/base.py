@@ -2,7 +2,6 @@
 
 import shlex
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import AbstractContextManager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -10,11 +9,15 @@ from typing import Protocol
 
 @dataclass(frozen=True)
 class Command:
-    """A program and its arguments. With `env` given, it sees no other variable."""
+    """A program and its arguments. With `env` given, it sees no other variable of ours.
+
+    The folders in `path` come before those where its machine keeps programs.
+    """
 
     argv: Sequence[str | Path]
     env: Mapping[str, str] | None = None
     cwd: Path | None = None
+    path: Sequence[Path] = ()
 
     def __str__(self) -> str:
         return shlex.join(map(str, self.argv))
@@ -31,9 +34,3 @@ class Result:
 class Executor(Protocol):
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Result:
         """Run to the end with no standard input, passing on each line as it is printed."""
-
-    def afterwards(self, command: Command, lock: int) -> AbstractContextManager[None]:
-        """Run `command` when the block ends, even if it ends because this process is killed.
-
-        The file descriptor `lock` stays open until the command has finished.
-        """

@@ -4,6 +4,7 @@ SIGKILL runs no `finally` block, but it does close our pipes. So each clean-up i
 small shell that waits for the end of its input, and runs the same way however we exit.
 """
 
+import os
 import subprocess
 from collections import deque
 from collections.abc import Callable, Iterator
@@ -34,8 +35,12 @@ class Host:
                 _reap(process)
 
     @contextmanager
-    def afterwards(self, command: Command, lock: int) -> Iterator[None]:
-        with _when_closed(command, lock):
+    def afterwards(self, command: Command, *locks: int) -> Iterator[None]:
+        """Run `command` when the block ends, even if it ends because this process is killed.
+
+        The file descriptors in `locks` stay open until it has finished.
+        """
+        with _when_closed(command, *locks):
             yield
 
 
@@ -44,7 +49,7 @@ def _when_closed(command: Command, *held: int) -> Iterator[int]:
     """Hold `command` back in a new process group, whose id is yielded, until the block ends."""
     with subprocess.Popen(
         ["/bin/sh", "-c", 'read -r _; exec "$@"', "sh", *command.argv],
-        env=command.env,
+        env=_environment(command),
         cwd=command.cwd,
         stdin=subprocess.PIPE,
         stdout=subprocess.DEVNULL,
@@ -62,7 +67,7 @@ def _start(command: Command, group: int) -> "subprocess.Popen[str]":
     try:
         return subprocess.Popen(
             command.argv,
-            env=command.env,
+            env=_environment(command),
             cwd=command.cwd,
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
@@ -76,6 +81,11 @@ def _start(command: Command, group: int) -> "subprocess.Popen[str]":
             f"Cannot run {command.argv[0]}: {error.strerror}.",
             "Install it, or put it on PATH.",
         ) from error
+
+
+def _environment(command: Command) -> dict[str, str]:
+    env = dict(os.environ if command.env is None else command.env)
+    return env | {"PATH": ":".join([*map(str, command.path), env.get("PATH", "/usr/bin:/bin")])}
 
 
 def _reap(process: "subprocess.Popen[str]") -> None:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, field
 
-from tfwheels.plan.steps import Fetch, Install, Runtime
+from tfwheels.plan.steps import Fetch, Install, Python, Runtime
 from tfwheels.recipe.lock import File, Lock, Want, WantConda, WantFile
 from tfwheels.target import Arch, Target
 
@@ -44,7 +44,7 @@ class Inputs:
             sysroot = self.install(
                 f"glibc {target.glibc} ({arch.name})", arch, sysroot_spec(target)
             )
-        return Runtime(target, version, self.python(version, arch), sysroot)
+        return Runtime(target, Python(version, self.python(version, arch)), sysroot)
 
 
 def sysroot_spec(target: Target) -> str:

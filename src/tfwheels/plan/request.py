@@ -3,17 +3,48 @@
 from dataclasses import dataclass
 
 from tfwheels.recipe.catalog import Entry
+from tfwheels.recipe.model import Recipe
+from tfwheels.recipe.products import Product, product_of
 from tfwheels.target import Arch, Target
 
+ENGINES = ("docker", "podman", "host")
+MODES = ("native", "cross", "emulated")
 SOURCES = ("debian", "upstream")
+
+
+@dataclass(frozen=True)
+class Place:
+    """Where compilers run: on this machine, or in a container of `image`."""
+
+    arch: Arch
+    engine: str = "host"
+    image: str | None = None
 
 
 @dataclass(frozen=True)
 class Request:
     entry: Entry
-    host: Arch
+    recipe: Recipe  # The entry's, unless a git ref has given it another tree.
+    place: Place
     target: Target
     pythons: tuple[str, ...]
     sources: str
     name: str | None = None
     bazel_flags: tuple[str, ...] = ()
+    unit_tests: tuple[str, ...] = ()
+
+    @property
+    def product(self) -> Product:
+        return product_of(self.recipe)
+
+    @property
+    def platform(self) -> str | None:
+        """The tag that wheels must earn. The machine's own compiler promises none."""
+        return self.target.platform if self.place.image or self.product.self_contained else None
+
+    @property
+    def distribution(self) -> str:
+        return self.name or self.product.distribution.format(arch=self.target.arch.name)
+
+    def can_run(self, python: str) -> bool:
+        return python not in self.recipe.no_interpreter.get(self.target.arch.name, ())

@@ -5,13 +5,13 @@ from tfwheels.plan.request import Request
 from tfwheels.plan.step import Step
 from tfwheels.plan.steps import Assemble, Part, Stub, Unpack
 from tfwheels.recipe.lock import WantFile
-from tfwheels.recipe.model import Debian, DebianSources, Release, Repository
+from tfwheels.recipe.model import Debian, DebianSources, Git, Release, Repository
 
 
 def tree(request: Request, inputs: Inputs) -> Step:
-    recipe = request.entry.recipe
+    recipe = request.recipe
     debian = _debian(request)
-    unpacked = _unpack(inputs, debian.tensorflow if debian else recipe.source)
+    unpacked = unpack(inputs, debian.tensorflow if debian else recipe.source)
     if not recipe.patches:
         return unpacked
     return Assemble(
@@ -22,7 +22,7 @@ def tree(request: Request, inputs: Inputs) -> Step:
 
 
 def repositories(request: Request, inputs: Inputs, tensorflow: Step) -> dict[str, Part]:
-    names = request.entry.recipe.stubs
+    names = request.recipe.stubs
     stubs = Stub(title="stub unused repositories", tree=tensorflow, names=names)
     supplied = {name: Part(stubs, name) for name in names}
     if debian := _debian(request):
@@ -33,14 +33,14 @@ def repositories(request: Request, inputs: Inputs, tensorflow: Step) -> dict[str
 
 
 def _debian(request: Request) -> DebianSources | None:
-    return request.entry.recipe.debian if request.sources == "debian" else None
+    return request.recipe.debian if request.sources == "debian" else None
 
 
 def _repository(
     request: Request, inputs: Inputs, wanted: Repository, siblings: list[Repository], tree: Step
 ) -> Assemble:
     folders = sorted({each.folder for each in siblings})  # A large archive is read only once.
-    unpacked = _unpack(inputs, wanted.archive, () if "" in folders else tuple(folders))
+    unpacked = unpack(inputs, wanted.archive, () if "" in folders else tuple(folders))
     overlay = [(path, Part(tree, source)) for path, source in wanted.overlay.items()]
     return Assemble(
         title=f"{'patch' if wanted.patches else 'prepare'} @{wanted.name}",
@@ -50,17 +50,19 @@ def _repository(
     )
 
 
-def _unpack(inputs: Inputs, source: Debian | Release, only: tuple[str, ...] = ()) -> Unpack:
-    archive = inputs.fetch(WantFile(_name(source)))
+def unpack(inputs: Inputs, source: Debian | Release | Git, only: tuple[str, ...] = ()) -> Unpack:
+    archive = inputs.fetch(want(source))
     return Unpack(title=f"unpack {archive.file.filename}", archive=archive, only=only)
 
 
-def _name(source: Debian | Release) -> str:
+def want(source: Debian | Release | Git) -> WantFile:
     if isinstance(source, Release):
-        return f"github:{source.repository}/archive/v{source.version}.tar.gz"
+        return WantFile(f"github:{source.repository}/archive/v{source.version}.tar.gz")
+    if isinstance(source, Git):
+        return WantFile(f"github:{source.repository}/archive/{source.ref}.tar.gz")
     package = source.file.partition("_")[0]
     initial = package[:4] if package.startswith("lib") else package[:1]
-    return f"debian:pool/main/{initial}/{package}/{source.file}"
+    return WantFile(f"debian:pool/main/{initial}/{package}/{source.file}")
 
 
 def _patches(request: Request, names: tuple[str, ...]) -> tuple[tuple[str, str], ...]:

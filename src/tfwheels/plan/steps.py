@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from tfwheels.plan.step import Step, unkeyed
+from tfwheels.plan.request import Place
+from tfwheels.plan.step import Step
 from tfwheels.recipe.lock import File
+from tfwheels.recipe.products import Module, Rule, Script
 from tfwheels.target import Target
 
 
@@ -78,27 +80,129 @@ class Stub(Step):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Verify(Step):
+    """Holds the Bazel version and the flags against what the tree accepts."""
+
+    area = "sources"
+
+    tree: Step
+    pin: str
+    bazel: str
+    flags: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Site(Step):
+    """Wheels installed into one folder."""
+
+    area = "tools"
+
+    target: Target
+    python: str
+    wheels: tuple[Step, ...]
+
+
+@dataclass(frozen=True)
+class Python:
+    """A locked interpreter or, with no `install`, the image's own; and the packages it sees."""
+
+    version: str
+    install: Install | None
+    site: Site | None = None
+
+
+@dataclass(frozen=True)
+class Shell:
+    """Where a command runs, and what it finds on its PATH."""
+
+    place: Place
+    tools: tuple[Step, ...] = ()
+    python: Python | None = None
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Program(Step):
+    """A downloaded binary, as bin/NAME."""
+
+    area = "tools"
+
+    name: str
+    file: Fetch
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Bootstrap(Step):
+    """Bazel compiled from its dist archive, as bin/bazel."""
+
+    area = "tools"
+
+    dist: Fetch
+    jdk: Install
+    shell: Shell
+    flag: str
+
+
+@dataclass(frozen=True)
+class Bazel:
+    version: str
+    program: Install | Program | Bootstrap
+    jdk: Install | None  # None for a binary that carries its own.
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Configure(Step):
     """Takes the workspace for this run, lays the tree in it, and runs configure.py there."""
 
     area = None
 
-    workspace: str = unkeyed()
+    workspace: str
     tree: Step
-    bazel: Install
-    answers: Mapping[str, str]
+    verify: Verify
+    bazel: Bazel
+    shell: Shell
+    env: Mapping[str, str]  # For Bazel as well.
+    runs_python: bool  # Do the build's actions use the configured Python?
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
-class Compile(Step):
-    area = "results"
+@dataclass(frozen=True)
+class Invocation:
+    """The arguments of `bazel build`, which the analysis and the compile share."""
 
     configure: Configure
     repositories: Mapping[str, Part]
     flags: tuple[str, ...]
     target: str
-    outputs: tuple[str, ...]
-    downloads: bool = unkeyed()  # May Bazel fetch the repositories that we do not supply?
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Analyse(Step):
+    """Has Bazel download what the build needs. `bazel fetch` would miss some of it."""
+
+    area = None
+
+    build: Invocation
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Compile(Step):
+    """Builds with no network. Its result is the wheel, or the outputs to make one of."""
+
+    area = "results"
+
+    build: Invocation
+    analyse: Analyse | None
+    wheel: Module | Script | Rule
+    unit_tests: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class BuildSdist(Step):
+    area = "results"
+
+    source: Unpack
+    shell: Shell
+    libraries: Install | None
+    env: Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -114,13 +218,23 @@ class Package(Step):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class Rename(Step):
+    area = "results"
+
+    wheel: Step
+    name: str
+    version: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Repair(Step):
     """Gives the wheel its manylinux tag, then checks it."""
 
     area = "results"
 
     wheel: Step
-    platform: str
+    platform: str | None  # None takes whichever tag is true.
+    libraries: Install | None = None
 
 
 @dataclass(frozen=True)
@@ -128,9 +242,9 @@ class Runtime:
     """A Python to test on. With a `sysroot` it runs under QEMU, on the target's baseline CPU."""
 
     target: Target
-    version: str
-    python: Install
-    sysroot: Install | None
+    python: Python
+    sysroot: Install | None = None
+    place: Place | None = None  # Of a container to run in.
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -143,7 +257,7 @@ class Test(Step):
     runtime: Runtime
     alongside: tuple[tuple[Step, ...], ...]
     index: bool  # May other requirements come from pip's indexes?
-    script: str
+    script: str | None  # None picks one from the wheel's contents.
     promises: Mapping[str, str]
 
 
@@ -156,4 +270,3 @@ class Try(Step):
     wheel: str
     runtime: Runtime
     links: tuple[str, ...]
-    script: str

@@ -67,7 +67,33 @@ class WantWheel:
         return f"pypi {self.target.platform} {self.python}: {self.pick} {self.requirement}"
 
 
-Want = WantFile | WantConda | WantWheel
+@dataclass(frozen=True)
+class WantRelease:
+    """The newest wheel that meets a requirement on a target or, with none, the newest sdist."""
+
+    requirement: str
+    target: Target
+    python: str
+
+    def __str__(self) -> str:
+        return f"pypi {self.target.platform} {self.python}: wheel or sdist of {self.requirement}"
+
+
+@dataclass(frozen=True)
+class WantWheels:
+    """Wheels that meet some requirements and theirs, but for the projects in `without`."""
+
+    requirements: tuple[str, ...]
+    without: tuple[str, ...]
+    target: Target
+    python: str
+
+    def __str__(self) -> str:
+        names = [*self.requirements, *(f"-{name}" for name in self.without)]
+        return f"pypi {self.target.platform} {self.python}: {' '.join(names)}"
+
+
+Want = WantFile | WantConda | WantWheel | WantRelease | WantWheels
 
 
 @dataclass(frozen=True)
@@ -80,7 +106,7 @@ class Lock:
     def get(self, want: Want) -> tuple[File, ...] | None:
         files = {file.name: file for file in self.files}
         names = (want.name,) if isinstance(want, WantFile) else self.solutions.get(str(want))
-        if not names or not all(name in files for name in names):
+        if names is None or not all(name in files for name in names):
             return None
         return tuple(files[name] for name in names)
 

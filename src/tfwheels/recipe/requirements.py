@@ -27,3 +27,8 @@ def numpy_pin(requirements: Iterable[str], python: str, arch: str) -> Version | 
         if each.name.lower() == "numpy" and clause.operator == "==" and "*" not in clause.version
     ]
     return Version(pins[0]) if len(pins) == 1 else None
+
+
+def bare(requirement: Requirement) -> str:
+    """Without the marker, once that is known to hold."""
+    return str(requirement).partition(";")[0].strip()

@@ -10,8 +10,8 @@ from packaging.version import InvalidVersion, Version
 
 from tfwheels.errors import Error, choices
 from tfwheels.recipe.model import Git, Recipe, Release
-from tfwheels.recipe.products import PRODUCTS
-from tfwheels.recipe.requirements import numpy_pin
+from tfwheels.recipe.products import PRODUCTS, product_of
+from tfwheels.recipe.requirements import applying, numpy_pin
 from tfwheels.target import ARCHES
 
 PROOFS = ("compiled and run", "rehearsed", "planned only")
@@ -29,7 +29,13 @@ def mistakes(recipe: Recipe) -> Iterator[Error]:
             'docs/recipes.md gives each field\'s type. A tuple of one needs its comma: ("a",).',
         )
         return
+    found = list(_value_mistakes(recipe))
+    yield from found or _requirement_mistakes(recipe)
+
+
+def _value_mistakes(recipe: Recipe) -> Iterator[Error]:
     yield from _unknown("product", [recipe.product], PRODUCTS)
+    yield from _unknown("bazel", recipe.bazel.substitutes, ARCHES)
     yield from _unknown("arches", recipe.arches, ARCHES)
     yield from _unknown("proven", recipe.proven, recipe.arches)
     yield from _unknown("proven", recipe.proven.values(), PROOFS)
@@ -49,7 +55,6 @@ def mistakes(recipe: Recipe) -> Iterator[Error]:
             Version(version)
         except InvalidVersion:
             yield Error(f"{name}: {version} is not a version.", 'Write it as "2.14.1".')
-    yield from _requirement_mistakes(recipe)
 
 
 def _schema(source: type) -> type:
@@ -61,11 +66,13 @@ def _schema(source: type) -> type:
 def _requirement_mistakes(recipe: Recipe) -> Iterator[Error]:
     remedy = """Write it as pip would: 'numpy==1.19.5; python_version < "3.9"'."""
     try:
-        for python in recipe.pythons:
+        for each in recipe.dependencies:
+            applying((each.requirement, *each.build_requires), "3.6", "x86_64")
+        for python in () if product_of(recipe).hermetic_python else recipe.pythons:
             if not all(numpy_pin(recipe.build_requires, python, arch) for arch in recipe.arches):
                 yield Error(f"build_requires: Python {python} needs exactly one NumPy pin.", remedy)
     except ValueError as error:
-        yield Error(f"build_requires: {error}", remedy)
+        yield Error(f"build_requires or dependencies: {error}", remedy)
 
 
 def _unknown(field: str, values: Iterable[str], valid: Collection[str]) -> Iterator[Error]:

@@ -7,73 +7,93 @@ from hashlib import sha256
 from pathlib import Path
 
 from tfwheels.errors import Error
-from tfwheels.plan.build import Plan, plan
+from tfwheels.plan.build import Goal, Plan, plan
 from tfwheels.plan.step import Step, only, walk
 from tfwheels.plan.steps import Assemble, Compile, Fetch
 from tfwheels.runner import locking
 from tfwheels.runner.choose import Choices
 from tfwheels.runner.engine import Runner
-from tfwheels.runner.job import Record
+from tfwheels.runner.job import FailedToImport, Record
 from tfwheels.runner.preflight import preflight
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Actions, Build, Input, Receipt, StepTime
 
 
 @dataclass(frozen=True)
-class Delivered:
-    path: Path
-    receipt: Receipt
+class Outcome:
+    delivered: dict[Path, Receipt]
+    failed: dict[str, Error]  # By the project and Python of the wheel.
 
 
-def build(
-    choices: Choices, wheelhouse: Wheelhouse, runner: Runner
-) -> tuple[Plan, dict[str, Delivered | Error]]:
-    """One Python's failure does not stop the others."""
+def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Plan, Outcome]:
+    """One wheel's failure does not stop the others."""
     entry, store = choices.request.entry, runner.results.store
-    lock, path = locking.read(entry, store), locking.writable_path(entry, store)
-    planned = locking.settle(partial(plan, choices.request), lock, path, runner)
-    preflight(planned, runner, wheelhouse.path, choices.problems)
+    lock, recorded = locking.read(entry, store), store.lock_path(entry.path.stem)
+    planned = locking.settle(partial(plan, choices.request), lock, recorded, runner)
+    lasts = [_way(goal, runner) for goal in planned.goals]
+    preflight(planned.request, lasts, runner, wheelhouse.path, choices.problems)
 
-    # Whatever needs the network comes first. A failure here is reported by the wheel that it hits.
-    for download in only(Fetch, runner.pending(list(planned.wheels.values()))):
+    # Downloads come first. A failure here is reported by the wheel that it hits.
+    for download in only(Fetch, runner.pending(lasts)):
         with suppress(Error):
             runner.ensure(download)
 
-    outcomes: dict[str, Delivered | Error] = {}
-    for python, last in planned.wheels.items():
+    outcome = Outcome({}, {})
+    for goal in planned.goals:
         try:
-            runner.ensure(last)
-            outcomes[python] = _deliver(planned, python, last, wheelhouse, runner)
+            last = _reach(goal, planned, runner)
+            wheel = runner.results.wheel(last)
+            trials = runner.results.record(last).trials
+            receipt = Receipt.of(wheel, trials, _account(planned, goal, last, runner))
+            receipt = wheelhouse.update(wheelhouse.path / wheel.name, receipt)
+            outcome.delivered[wheelhouse.add(wheel, receipt)] = receipt
         except Error as error:
-            outcomes[python] = error
-    return planned, outcomes
+            outcome.failed[f"{goal.project} for {goal.python}"] = error
+    return planned, outcome
 
 
-def _deliver(
-    planned: Plan, python: str, last: Step, wheelhouse: Wheelhouse, runner: Runner
-) -> Delivered:
+def _way(goal: Goal, runner: Runner) -> Step:
+    return goal.afresh if goal.afresh and runner.results.done(goal.afresh) else goal.last
+
+
+def _reach(goal: Goal, planned: Plan, runner: Runner) -> Step:
+    last = _way(goal, runner)
+    try:
+        runner.ensure(last)
+    except FailedToImport:
+        # Sharing is to blame only if the same compile has given another Python a sound wheel.
+        others = [each for each in planned.goals if each.afresh and each is not goal]
+        if not goal.afresh or not any(runner.results.done(each.last) for each in others):
+            raise
+        runner.reporter.note(f"{goal.python} does not import. Compiling it in a fresh output base.")
+        runner.ensure(last := goal.afresh)
+    return last
+
+
+def _account(planned: Plan, goal: Goal, last: Step, runner: Runner) -> Build:
     request, steps = planned.request, walk([last])
-    (compiled,) = only(Compile, steps)
-    compiling = runner.record(compiled) or Record()
+    compiled = next(iter(only(Compile, steps)), None)  # A dependency has none.
+    compiling = (compiled and runner.record(compiled)) or Record()
     records = [(step, record) for step in steps if (record := runner.record(step))]
-    made = Build(
+    return Build(
         recipe=request.entry.name,
-        version=request.entry.recipe.source.version,
+        version=request.recipe.source.version,
         arch=request.target.arch.name,
-        python=python,
-        requested_pythons=request.pythons,
+        python=goal.python,
+        requested_pythons=tuple(g.python for g in planned.goals if g.project == goal.project),
         sources=request.sources,
         bazel=planned.bazel,
         inputs=_inputs(steps),
-        flags=compiled.flags,
+        flags=compiled.build.flags if compiled else (),
         machine=compiling.machine or runner.machine,
-        steps=tuple(StepTime(step.title, r.seconds, r.cpu_seconds) for step, r in records),
+        steps=tuple(
+            StepTime(step.title, record.seconds, None if record.contained else record.cpu_seconds)
+            for step, record in records
+        ),
         actions=compiling.actions or Actions(0, 0),
+        engine=request.place.engine,
+        image=request.place.image,
     )
-    wheel = runner.results.wheel(last)
-    receipt = Receipt.of(wheel, runner.results.record(last).trials, made)
-    receipt = wheelhouse.update(wheelhouse.path / wheel.name, receipt)
-    return Delivered(wheelhouse.add(wheel, receipt), receipt)
 
 
 def _inputs(steps: list[Step]) -> tuple[Input, ...]:

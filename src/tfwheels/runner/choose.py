@@ -1,5 +1,6 @@
 """Settles what the user left open, and says why."""
 
+import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 
@@ -9,9 +10,10 @@ from tfwheels.errors import Error, choices
 from tfwheels.executor import Host
 from tfwheels.files import human_size
 from tfwheels.machine import Machine
-from tfwheels.plan.request import SOURCES, Request
+from tfwheels.plan.request import ENGINES, MODES, SOURCES, Place, Request
 from tfwheels.recipe.catalog import Entry
-from tfwheels.recipe.products import GB, PRODUCTS
+from tfwheels.recipe.model import Recipe
+from tfwheels.recipe.products import GB, product_of
 from tfwheels.store.mirrors import Mirrors, variable
 from tfwheels.target import Arch, Target, find_arch
 
@@ -28,6 +30,10 @@ class Options:
     name: str | None = None
     jobs: str | None = None
     bazel_flags: Sequence[str] = ()
+    engine: str | None = None
+    mode: str | None = None
+    image: str | None = None
+    unit_tests: Sequence[str] = ()
 
 
 @dataclass(frozen=True)
@@ -40,17 +46,19 @@ class Choices:
     problems: list[Error]
 
 
-def choose(entry: Entry, options: Options, machine: Machine) -> Choices:
-    chooser = _Chooser(entry, options, machine)
+def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> Choices:
+    chooser = _Chooser(entry, recipe, options, machine)
     arch = chooser.arch()
     request = Request(
         entry=entry,
-        host=find_arch(machine.arch),
-        target=Target(arch),
+        recipe=recipe,
+        place=chooser.place(arch),
+        target=Target(arch, recipe.glibc),
         pythons=chooser.pythons(arch),
         sources=chooser.sources(),
         name=chooser.name(),
         bazel_flags=tuple(options.bazel_flags),
+        unit_tests=tuple(options.unit_tests),
     )
     return Choices(request, chooser.jobs(), chooser.reasons, chooser.problems)
 
@@ -58,6 +66,7 @@ def choose(entry: Entry, options: Options, machine: Machine) -> Choices:
 @dataclass
 class _Chooser:
     entry: Entry
+    recipe: Recipe
     options: Options
     machine: Machine
     reasons: list[str] = field(default_factory=list)
@@ -65,15 +74,65 @@ class _Chooser:
 
     def arch(self) -> Arch:
         arch = find_arch(self.options.arch or self.machine.arch)
-        arches = self.entry.recipe.arches
+        arches = self.recipe.arches
         if arch.name not in arches:
             raise Error(f"{self.entry.name} is not built for {arch.name}.", choices("", arches))
         if not self.options.arch:
             self.reasons.append(f"--arch {arch.name}: this machine's")
         return arch
 
+    def place(self, arch: Arch) -> Place:
+        mode = self._mode(arch)
+        engine = self._engine(mode)
+        builder = find_arch(self.machine.arch) if mode == "cross" else arch
+        if mode == "cross" and self.options.unit_tests:
+            raise Error("Cross-compiled unit tests cannot run here.", "Leave out --unit-tests.")
+        if engine == "host":
+            if self.options.image or mode == "emulated":
+                message = "--image and --mode emulated need a container."
+                raise Error(message, "Use --engine docker or --engine podman.")
+            if not product_of(self.recipe).self_contained:
+                self.reasons.append("This machine's compiler is used, so its glibc sets the tag.")
+            return Place(builder)
+        image = self.options.image or self.recipe.image.replace("{arch}", builder.name)
+        if not self.options.image:
+            self.reasons.append(f"--image {image}: the recipe's")
+        return Place(builder, engine, image)
+
+    def _mode(self, arch: Arch) -> str:
+        asked = self.options.mode
+        _one_of("--mode", asked, MODES)
+        if arch.name == self.machine.arch:
+            possible, why = ["native"], f"this machine is {arch.name}"
+        elif product_of(self.recipe).self_contained:
+            possible, why = ["cross", "emulated"], f"this machine is {self.machine.arch}"
+        else:
+            possible, why = ["emulated"], "this build runs what it compiles, so it cannot cross"
+        if asked and asked not in possible:
+            raise Error(f"--mode {asked} is not possible: {why}.", choices("", possible))
+        if not asked:
+            self.reasons.append(f"--mode {possible[0]}: {why}")
+        if (asked or possible[0]) == "emulated":
+            self.reasons.append(
+                "warning: QEMU runs the compiler, many times slower than a machine of that "
+                "architecture would. Expect days for full TensorFlow, where that takes hours."
+            )
+        return asked or possible[0]
+
+    def _engine(self, mode: str) -> str:
+        _one_of("--engine", self.options.engine, ENGINES)
+        if self.options.engine:
+            return self.options.engine
+        if product_of(self.recipe).self_contained and mode != "emulated" and not self.options.image:
+            engine, why = "host", "the build brings its own toolchain"
+        else:
+            found = next(filter(shutil.which, ("podman", "docker")), None)
+            engine, why = found or "podman", "it is installed" if found else "docker would do too"
+        self.reasons.append(f"--engine {engine}: {why}")
+        return engine
+
     def pythons(self, arch: Arch) -> tuple[str, ...]:
-        recipe = self.entry.recipe
+        recipe = self.recipe
         asked = [each for given in self.options.pythons for each in given.replace(",", " ").split()]
         untested = recipe.no_interpreter.get(arch.name, ())
         if not asked:
@@ -87,9 +146,8 @@ class _Chooser:
         return tuple(python for python in recipe.pythons if python in asked)
 
     def sources(self) -> str:
-        asked, recipe = self.options.sources, self.entry.recipe
-        if asked and asked not in SOURCES:
-            raise Error(f"There are no sources called {asked}.", choices(asked, SOURCES))
+        asked, recipe = self.options.sources, self.recipe
+        _one_of("--sources", asked, SOURCES)
         if asked == "upstream":
             return asked
         lack = None
@@ -119,8 +177,13 @@ class _Chooser:
             if asked.isdecimal() and int(asked) > 0:
                 return int(asked)
             self.problems.append(Error(f"--jobs {asked} is not valid.", "Give a number from 1 up."))
-        each = PRODUCTS[self.entry.recipe.product].memory_per_job
+        each = product_of(self.recipe).memory_per_job
         jobs = max(1, min(machine.cores, (machine.memory - BAZEL_MEMORY) // each))
         has = f"{machine.cores} cores and {human_size(machine.memory)}"
         self.reasons.append(f"--jobs {jobs}: {has}, at {human_size(each)} a job")
         return jobs
+
+
+def _one_of(flag: str, given: str | None, valid: Sequence[str]) -> None:
+    if given is not None and given not in valid:
+        raise Error(f"{flag} {given} is not valid.", choices(given, valid))

@@ -7,23 +7,23 @@ from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from tfwheels.errors import Error
-from tfwheels.executor import Executor
+from tfwheels.errors import Error, Problems
+from tfwheels.executor import Host
 from tfwheels.explain import explain
 from tfwheels.files import human_size
 from tfwheels.machine import Machine
 from tfwheels.plan import steps
 from tfwheels.plan.step import Step, only, walk
-from tfwheels.runner import finishing, providing
+from tfwheels.runner import compiling, finishing, providing
 from tfwheels.runner.job import Job, Record, Reporter, Results
-from tfwheels.runner.workspace import Workspaces
+from tfwheels.runner.workspaces import Workspaces
 from tfwheels.store.mirrors import Mirrors
 
 
 @dataclass
 class Runner:
     results: Results
-    executor: Executor
+    host: Host
     mirrors: Mirrors
     reporter: Reporter
     machine: Machine
@@ -46,7 +46,9 @@ class Runner:
         text = f"To download: {human_size(sum(file.size or 0 for file in files))}"
         if unsized := [file.filename for file in files if file.size is None]:
             text += f", and {', '.join(unsized)}, whose size is not known"
-        if any(step.downloads for step in only(steps.Compile, pending)):
+        if any(step.shell.place.image for step in only(steps.Configure, pending)):
+            text += ", and the image if the engine lacks it"
+        if only(steps.Analyse, pending):
             text += ", and whatever Bazel lacks of TensorFlow's own dependencies"
         if pending:
             self.reporter.note(f"{text}.")
@@ -80,7 +82,7 @@ class Runner:
         start, cpu = time.monotonic(), self._cpu_seconds()
         try:
             with log.open("w", buffering=1, encoding="utf-8", errors="replace") as file:
-                job = Job(self.results, self.executor, self.mirrors, self.reporter, file)
+                job = Job(self.results, self.host, self.mirrors, self.reporter, file)
                 job.log(f"# {step.title} ({step.key})")
                 self._perform(step, job)
         except Error as error:
@@ -111,12 +113,26 @@ class Runner:
                 providing.toolchain(step, job)
             case steps.Stub():
                 providing.stub(step, job)
+            case steps.Verify():
+                providing.verify(step, job)
+            case steps.Site():
+                providing.site(step, job)
+            case steps.Program():
+                providing.program(step, job)
+            case steps.Bootstrap():
+                compiling.bootstrap(step, job)
+            case steps.BuildSdist():
+                compiling.build_sdist(step, job)
             case steps.Configure():
                 self.workspaces.configure(step, job)
+            case steps.Analyse():
+                self.workspaces.analyse(step, job)
             case steps.Compile():
                 self.workspaces.compile(step, job)
             case steps.Package():
                 finishing.package(step, job)
+            case steps.Rename():
+                finishing.rename(step, job)
             case steps.Repair():
                 finishing.repair(step, job)
             case steps.Test():
@@ -132,7 +148,9 @@ class Runner:
 
 def _diagnosed(step: Step, error: Error, log: Path) -> Error:
     """Add the log's path and, where the log shows a known fault, its cause and remedy."""
+    if isinstance(error, Problems):
+        return error
     found = explain(log)
     lines = [f"{step.title}: {error.message}", *(f"cause: {each.cause}" for each in found)]
     remedy = "\n".join(each.remedy for each in found) or error.remedy
-    return Error("\n".join([*lines, f"log: {log}"]), remedy)
+    return type(error)("\n".join([*lines, f"log: {log}"]), remedy)

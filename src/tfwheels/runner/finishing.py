@@ -5,9 +5,10 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from packaging.tags import Tag
+from packaging.utils import parse_wheel_filename
 
 from tfwheels.errors import Error
-from tfwheels.plan.steps import Package, Part, Repair, Test, Try
+from tfwheels.plan.steps import Package, Part, Rename, Repair, Test, Try
 from tfwheels.runner import trial
 from tfwheels.runner.job import Job
 
@@ -30,13 +31,21 @@ def package(step: Package, job: Job) -> None:
     job.log(wheel.name)
 
 
+def rename(step: Rename, job: Job) -> None:
+    from tfwheels.wheel.rename import rename
+
+    job.log(rename(job.results.wheel(step.wheel), job.path(step), step.name).name)
+
+
 def repair(step: Repair, job: Job) -> None:
     from tfwheels.wheel.check import check
     from tfwheels.wheel.repair import repair
 
-    wheel = repair(job.results.wheel(step.wheel), job.path(step), job.executor, on_line=job.log)
+    libraries = [job.path(step.libraries) / "lib"] if step.libraries else []
+    original = job.results.wheel(step.wheel)
+    wheel = repair(original, job.path(step), job.host, libraries=libraries, on_line=job.log)
     job.log(wheel.name)
-    if step.platform not in wheel.name:
+    if step.platform and not wheel.name.endswith("-any.whl") and not _within(wheel, step.platform):
         raise Error(
             f"The wheel was to be {step.platform}, but it came out as {wheel.name}.",
             f"`tfwheels check --wheel {wheel}` shows what it needs of the system.",
@@ -46,6 +55,14 @@ def repair(step: Repair, job: Job) -> None:
         job.reporter.note(f"warning: {warning.as_error().message}")
     if errors := [finding.as_error() for finding in report.errors]:
         raise Error("\n".join(e.message for e in errors), "\n".join(e.remedy for e in errors))
+
+
+def _within(wheel: Path, platform: str) -> bool:
+    from tfwheels.wheel.platforms import Platform
+
+    promised = Platform.parse(platform)
+    earned = Platform.all_of(parse_wheel_filename(wheel.name)[3])
+    return any(promised and each.family == promised.family and each <= promised for each in earned)
 
 
 def test(step: Test, job: Job) -> None:
@@ -63,4 +80,4 @@ def test(step: Test, job: Job) -> None:
 
 def try_(step: Try, job: Job) -> None:
     links = [Path(each) for each in step.links]
-    trial.run(Path(step.wheel), step.runtime, step.script, job, links=links, index=True)
+    trial.run(Path(step.wheel), step.runtime, None, job, links=links, index=True)

@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
+from signal import SIGSEGV
 from typing import Protocol, TextIO
 
 import msgspec
 
 from tfwheels.errors import Error
-from tfwheels.executor import Command, Executor, Result
+from tfwheels.executor import Command, Executor, Host, Result
 from tfwheels.machine import Machine
 from tfwheels.plan.step import Step
 from tfwheels.plan.steps import Fetch, Part
@@ -31,6 +32,7 @@ class Reporter(Protocol):
 class Record:
     seconds: float = 0
     cpu_seconds: float = 0
+    contained: bool = False  # A container's CPU time is not known to us.
     machine: Machine | None = None
     actions: Actions | None = None
     trials: tuple[Trial, ...] = ()
@@ -66,7 +68,7 @@ class Results:
 @dataclass
 class Job:
     results: Results
-    executor: Executor
+    host: Host
     mirrors: Mirrors
     reporter: Reporter
     log_file: TextIO
@@ -78,20 +80,34 @@ class Job:
     def log(self, line: str) -> None:
         self.log_file.write(f"{line}\n")
 
-    def attempt(self, command: Command, on_line: Callable[[str], None] | None = None) -> Result:
+    def attempt(
+        self,
+        command: Command,
+        executor: Executor | None = None,
+        on_line: Callable[[str], None] | None = None,
+    ) -> Result:
+        """Run a command, by default on this machine, and log all that it prints."""
+
         def each(line: str) -> None:
             self.log(line)
             if on_line:
                 on_line(line)
 
         self.log(f"$ {command}")
-        return self.executor.run(command, each)
+        self.record.contained |= executor not in (None, self.host)
+        return (executor or self.host).run(command, each)
 
-    def run(self, command: Command, failure: str, remedy: str) -> Result:
-        result = self.attempt(command)
+    def run(
+        self, command: Command, failure: str, remedy: str, executor: Executor | None = None
+    ) -> Result:
+        result = self.attempt(command, executor)
         if result.status != 0:
             raise failed(result, failure, remedy)
         return result
+
+
+class FailedToImport(Error):
+    """The sign of a module that was compiled against another Python's headers."""
 
 
 def failed(result: Result, failure: str, remedy: str) -> Error:
@@ -100,4 +116,6 @@ def failed(result: Result, failure: str, remedy: str) -> Error:
     telling = [line for line in lines if line.startswith("ERROR") or " error: " in line]
     how = f"signal {-result.status}" if result.status < 0 else f"status {result.status}"
     quoted = [f"  | {line[:300]}" for line in telling[:6] or lines[-6:]]
-    return Error("\n".join([f"{failure} ({how}).", *quoted]), remedy)
+    crashed = result.status in (-SIGSEGV, 128 + SIGSEGV) or "Segmentation fault" in result.output
+    kind = FailedToImport if crashed or "ImportError" in result.output else Error
+    return kind("\n".join([f"{failure} ({how}).", *quoted]), remedy)

@@ -1,16 +1,20 @@
 """Reads a recipe's lock, and completes it from the network where it has gaps."""
 
 import os
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from tfwheels.errors import Error, Problems
+from tfwheels.plan import sources
 from tfwheels.plan.build import plan
 from tfwheels.plan.inputs import Inputs
-from tfwheels.plan.request import SOURCES, Request
+from tfwheels.plan.request import SOURCES, Place, Request
 from tfwheels.recipe.catalog import Entry
 from tfwheels.recipe.lock import LOCK, Lock, Want
+from tfwheels.recipe.model import Git
+from tfwheels.recipe.products import product_of
 from tfwheels.runner.engine import Runner
 from tfwheels.store.cache import Store
 from tfwheels.target import ARCHES, Arch, Target
@@ -19,78 +23,85 @@ T = TypeVar("T")
 
 
 def read(entry: Entry, store: Store) -> Lock:
+    """The recipe's own lock, and under it whatever earlier builds have recorded."""
+    return merged(entry.lock_path, store.lock_path(entry.path.stem), store.lock_path("commits"))
+
+
+def merged(*paths: Path) -> Lock:
     lock = Lock()
-    for path in filter(Path.exists, (entry.lock_path, _cached_path(entry, store))):
+    for path in filter(Path.exists, paths):
         lock = lock.over(LOCK.read(path))
     return lock
 
 
 def settle(planner: Callable[[Inputs], T], lock: Lock, path: Path, runner: Runner) -> T:
     """Plan with every want met. What `lock` lacks is resolved, and recorded at `path`."""
-    inputs = Inputs(lock)
-    planned = planner(inputs)
+    planned = planner(inputs := Inputs(lock))
     if not inputs.missing:
         return planned
     runner.reporter.note(
         f"warning: no lock has {len(inputs.missing)} of the inputs. They are trusted as the "
         f"mirrors give them now, and recorded in {path}."
     )
-    return planner(Inputs(lock.over(_extend(path, inputs.missing, runner))))
-
-
-def writable_path(entry: Entry, store: Store) -> Path:
-    """Beside the recipe, unless that is in site-packages or read-only."""
-    if entry.installed or not os.access(entry.path.parent, os.W_OK):
-        return _cached_path(entry, store)
-    return entry.lock_path
+    lock, problems = _complete(planner, lock, path, runner)
+    if problems:
+        raise Problems("Some inputs could not be resolved:", problems)
+    return planner(Inputs(lock))
 
 
 def relock(entry: Entry, host: Arch, runner: Runner, *, upgrade: bool) -> tuple[Path, Lock]:
-    """Cover every build that this machine can do of the recipe, and drop what none needs."""
-    path = writable_path(entry, runner.results.store)
-    known = read(entry, runner.results.store)
-    ours = Inputs(Lock(files=known.files) if upgrade else known)
-    _plan_everything(entry, host, ours)
-    lock = ours.lock.over(_extend(path, ours.missing, runner)).over(known)
-    everyone = Inputs(lock)
-    for arch in ARCHES.values():
-        _plan_everything(entry, arch, everyone)
+    """Cover the recipe's usual builds, and drop what none of them needs."""
+    store = runner.results.store
+    beside = not entry.installed and os.access(entry.path.parent, os.W_OK)
+    path = entry.lock_path if beside else store.lock_path(entry.path.stem)
+    known = read(entry, store)
+    start = Lock(files=known.files) if upgrade else known
+    lock, problems = _complete(partial(_usual_builds, entry, host), start, path, runner)
+    inputs = Inputs(lock.over(known))
+    for arch in ARCHES.values():  # What was locked on another kind of machine stays.
+        _usual_builds(entry, arch, inputs)
     needed = Lock()
-    for want, files in everyone.wanted.items():
+    for want, files in inputs.wanted.items():
         needed = needed if files is None else needed.including(want, files)
     LOCK.write(path, needed)
+    if problems:
+        raise Problems(f"{path} has all but these, which their first build will record:", problems)
     return path, needed
 
 
-def _plan_everything(entry: Entry, host: Arch, inputs: Inputs) -> None:
+def _usual_builds(entry: Entry, host: Arch, inputs: Inputs) -> None:
     recipe = entry.recipe
-    for arch in recipe.arches:
-        for sources in SOURCES:
-            plan(Request(entry, host, Target(ARCHES[arch]), recipe.pythons, sources), inputs)
+    for arch in (ARCHES[name] for name in recipe.arches):
+        place, target = Place(host), Target(arch, recipe.glibc)
+        if not product_of(recipe).self_contained:
+            place = Place(arch, "podman", recipe.image)
+        for kind in SOURCES:
+            plan(Request(entry, recipe, place, target, recipe.pythons, kind), inputs)
+    if isinstance(recipe.source, Git):  # A ref moves; only commits are ever recorded.
+        inputs.wanted.pop(sources.want(recipe.source))
 
 
-def _extend(path: Path, wants: Iterable[Want], runner: Runner) -> Lock:
-    """Resolve the wants and add them to the file. Those that succeed are kept in any case."""
+def _complete(
+    planner: Callable[[Inputs], object], lock: Lock, path: Path, runner: Runner
+) -> tuple[Lock, list[Error]]:
+    """Resolve in rounds, as an sdist brings wants of its own. What succeeds is kept in any case."""
     from tfwheels.store.download import Downloader
     from tfwheels.store.resolve import resolve
 
     store = runner.results.store
     downloader = Downloader(runner.mirrors, log=lambda _: None, progress=lambda _: None)
-    found, problems = Lock(), []
-    for want in wants:
-        runner.reporter.note(f"resolving {want}")
-        try:
-            found = found.including(want, resolve(want, downloader, store))
-        except Error as error:
-            problems.append(error)
-    with store.locked("locks", lambda: None):
-        before = LOCK.read(path) if path.exists() else Lock()
-        lock = Lock(found.solutions).over(before).over(found)  # A recorded hash never changes.
-        LOCK.write(path, lock)
-    if problems:
-        raise Problems("Some inputs could not be resolved:", problems)
-    return lock
-
-
-def _cached_path(entry: Entry, store: Store) -> Path:
-    return store.lock_path(entry.path.stem)
+    found = Lock()
+    problems: dict[Want, Error] = {}
+    while True:
+        planner(inputs := Inputs(lock.over(found)))
+        if not (wants := [want for want in inputs.missing if want not in problems]):
+            break
+        for want in wants:
+            runner.reporter.note(f"resolving {want}")
+            try:
+                found = found.including(want, resolve(want, downloader, store))
+            except Error as error:
+                problems[want] = error
+    with store.locked("recording", lambda: None):
+        LOCK.write(path, Lock(found.solutions).over(merged(path)).over(found))  # No hash changes.
+    return lock.over(found), list(problems.values())

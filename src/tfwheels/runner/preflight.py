@@ -6,11 +6,12 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from tfwheels.errors import FREE_SPACE, Error, Problems
+from tfwheels.executor import Command
 from tfwheels.files import human_size
-from tfwheels.plan.build import Plan
+from tfwheels.plan.request import Request
 from tfwheels.plan.step import Step, only
-from tfwheels.plan.steps import Assemble, Compile, Fetch, Install, Test, Unpack
-from tfwheels.recipe.products import PRODUCTS
+from tfwheels.plan.steps import Assemble, Compile, Configure, Fetch, Install, Test, Unpack, Verify
+from tfwheels.runner import shells
 from tfwheels.runner.choose import BAZEL_MEMORY
 from tfwheels.runner.engine import Runner
 from tfwheels.runner.trial import qemu
@@ -21,19 +22,26 @@ _GROWTH = 5  # About how much larger an archive is once unpacked.
 _QUICK_DOWNLOAD = 20 * 10**6
 
 
-def preflight(plan: Plan, runner: Runner, wheelhouse: Path, known: list[Error]) -> None:
-    pending = runner.pending(list(plan.wheels.values()))
+def preflight(
+    request: Request, goals: list[Step], runner: Runner, wheelhouse: Path, known: list[Error]
+) -> None:
+    pending = runner.pending(goals)
     problems = [
         *known,
-        *_tools(pending),
-        *_memory(plan, pending, runner),
-        *_disk(plan, pending, runner),
+        *_tools(request, pending),
+        *_memory(request, pending, runner),
+        *_disk(request, pending, runner),
         *_writable(wheelhouse),
     ]
     if not problems:
-        runner.announce_downloads(list(plan.wheels.values()))
+        runner.announce_downloads(goals)
     hopeless = bool(problems)
-    for step in _patched(pending) if shutil.which("patch") else ():
+    place = request.place
+    if pending and place.image and shutil.which(place.engine) and not hopeless:
+        problems += _image(request, runner)
+    for step in [*_patched(pending), *only(Verify, pending)]:
+        if _patched(runner.pending([step])) and not shutil.which("patch"):
+            continue
         if hopeless and not _quick(step, runner):
             runner.reporter.note(f"Not tried, as it needs a download first: {step.title}.")
             continue
@@ -54,10 +62,17 @@ def _quick(step: Step, runner: Runner) -> bool:
     return sum(size or _QUICK_DOWNLOAD for size in sizes) < _QUICK_DOWNLOAD
 
 
-def _tools(pending: list[Step]) -> Iterator[Error]:
+def _tools(request: Request, pending: list[Step]) -> Iterator[Error]:
     remedy = "Run ./bootstrap in a checkout, or install your system's {} package."
     if _patched(pending) and not shutil.which("patch"):
         yield Error("patch is not installed.", remedy.format("patch"))
+    engine = request.place.engine
+    if pending and request.place.image and not shutil.which(engine):
+        yield Error(
+            f"{engine} is not installed.", "Install Podman or Docker, or use --engine host."
+        )
+    if pending and not request.platform and not shutil.which("g++"):
+        yield Error("g++ is not installed.", "Install it, or build in a container with --engine.")
     if only(Compile, pending) and not shutil.which("bash", path="/bin:/usr/bin"):
         yield Error("bash is not in /bin, where Bazel needs it.", remedy.format("bash"))
     for arch in {step.runtime.target.arch for step in only(Test, pending) if step.runtime.sysroot}:
@@ -67,8 +82,30 @@ def _tools(pending: list[Step]) -> Iterator[Error]:
             yield error
 
 
-def _memory(plan: Plan, pending: list[Step], runner: Runner) -> Iterator[Error]:
-    needed = BAZEL_MEMORY + PRODUCTS[plan.request.entry.recipe.product].memory_per_job
+def _image(request: Request, runner: Runner) -> Iterator[Error]:
+    """Starts the image once, which also pulls it."""
+    place = request.place
+    listing = Command(["sh", "-c", "uname -m; ls -d /opt/python/*/bin/python; true"])
+    result = shells.executor(place, runner.host, runner.results.store).run(listing)
+    lines = result.output.splitlines()
+    if result.status != 0 or place.arch.name not in lines:
+        foreign = place.arch.name != runner.machine.arch
+        yield Error(
+            f"{place.engine} cannot run {place.image} as {place.arch.name}: {' '.join(lines[-2:])}",
+            "Check that the engine works for you, and that it can pull or has that image."
+            + foreign * " Emulation needs QEMU in binfmt_misc, as qemu-user-static sets it up.",
+        )
+        return
+    for python in request.pythons:
+        if str(shells.image_python(python)) not in lines:
+            yield Error(
+                f"{place.image} has no Python {python} under /opt/python.",
+                "Name an image that has it with --image, or leave it out with --python.",
+            )
+
+
+def _memory(request: Request, pending: list[Step], runner: Runner) -> Iterator[Error]:
+    needed = BAZEL_MEMORY + request.product.memory_per_job
     if only(Compile, pending) and runner.machine.memory < needed:
         yield Error(
             f"Bazel and one compiler need {human_size(needed)} of memory; "
@@ -77,15 +114,15 @@ def _memory(plan: Plan, pending: list[Step], runner: Runner) -> Iterator[Error]:
         )
 
 
-def _disk(plan: Plan, pending: list[Step], runner: Runner) -> Iterator[Error]:
+def _disk(request: Request, pending: list[Step], runner: Runner) -> Iterator[Error]:
     store = runner.results.store
     unpacked = [package for step in only(Install, pending) for package in step.packages]
     unpacked += [step.archive for step in only(Unpack, pending) if not step.only]
     needed = sum(step.file.size or 0 for step in only(Fetch, pending))
     needed += _GROWTH * sum(step.file.size or 0 for step in unpacked)
-    workspaces = {step.configure.workspace for step in only(Compile, pending)}
+    workspaces = {step.workspace for step in only(Configure, pending)}
     if any(not (store.root / "work" / name).exists() for name in workspaces):
-        needed += PRODUCTS[plan.request.entry.recipe.product].disk
+        needed += request.product.disk
     if (free := store.free_space()) < needed:
         message = f"The build needs about {human_size(needed)} more in {store.root}"
         yield Error(f"{message}, which has {human_size(free)} free.", FREE_SPACE)

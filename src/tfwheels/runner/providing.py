@@ -7,12 +7,25 @@ from pathlib import Path
 
 from tfwheels.bazel.stubs import stub_repositories
 from tfwheels.bazel.toolchain import PREFIX
-from tfwheels.errors import Error
+from tfwheels.bazel.tree import Tree
+from tfwheels.bazel.versions import too_new
+from tfwheels.errors import Error, Problems
 from tfwheels.executor import Command
 from tfwheels.files import human_size
-from tfwheels.plan.steps import Assemble, Fetch, Install, Stub, Toolchain, Unpack
+from tfwheels.plan.steps import (
+    Assemble,
+    Fetch,
+    Install,
+    Program,
+    Site,
+    Stub,
+    Toolchain,
+    Unpack,
+    Verify,
+)
 from tfwheels.runner.job import Job
 from tfwheels.store import archives
+from tfwheels.store.uv import uv_pip
 
 
 def fetch(step: Fetch, job: Job) -> None:
@@ -53,9 +66,8 @@ def assemble(step: Assemble, job: Job) -> None:
                 "Correct that folder or overlay in the recipe.",
             )
     _write(root, step.texts)
-    found = [error for patch in step.patches if (error := apply_patch(*patch, root, job))]
-    if found:
-        raise Error("\n".join(error.message for error in found), found[0].remedy)
+    if found := [error for patch in step.patches if (error := apply_patch(*patch, root, job))]:
+        raise Problems(f"{step.title}:", found)
 
 
 def apply_patch(name: str, text: str, root: Path, job: Job) -> Error | None:
@@ -79,6 +91,25 @@ def toolchain(step: Toolchain, job: Job) -> None:
 
 def stub(step: Stub, job: Job) -> None:
     _write(job.path(step), stub_repositories(job.path(step.tree), step.names))
+
+
+def verify(step: Verify, job: Job) -> None:
+    found = list(Tree(job.path(step.tree)).disagreements(step.pin, step.bazel, step.flags))
+    if found := [*found, *too_new(step.bazel, step.flags)]:
+        raise Problems(f"{step.title}:", found)
+
+
+def site(step: Site, job: Job) -> None:
+    wheels = [job.results.wheel(each).as_uri() for each in step.wheels]
+    install = ["install", "--no-index", "--no-deps", f"--target={job.path(step)}", *wheels]
+    command = uv_pip(install, step.target, step.python, None)
+    job.run(command, "uv could not install them", "Correct build_requires in the recipe.")
+
+
+def program(step: Program, job: Job) -> None:
+    path = _vacate(job.path(step) / "bin" / step.name)
+    shutil.copyfile(job.path(step.file), path)
+    path.chmod(0o755)
 
 
 def _link(source: str | Path, destination: str | Path) -> None:

@@ -9,7 +9,7 @@ from tfwheels.executor import Host
 from tfwheels.machine import Machine
 from tfwheels.runner.engine import Runner
 from tfwheels.runner.job import Reporter, Results
-from tfwheels.runner.workspace import Workspaces
+from tfwheels.runner.workspaces import Workspaces
 from tfwheels.store.cache import Store
 from tfwheels.store.mirrors import Mirrors
 
@@ -21,7 +21,7 @@ def running(name: str, reporter: Reporter, jobs: int = 1) -> Iterator[Runner]:
         held.enter_context(store.in_use(lambda: reporter.note("Waiting for `clean` to finish.")))
         yield Runner(
             results=Results(store),
-            executor=host,
+            host=host,
             mirrors=Mirrors(host),
             reporter=reporter,
             machine=Machine.here(),

@@ -6,29 +6,26 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tfwheels import payload
 from tfwheels.errors import Error
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.steps import Try
 from tfwheels.recipe import catalog
-from tfwheels.recipe.lock import LOCK, Lock
 from tfwheels.runner import locking, trial
 from tfwheels.runner.engine import Runner
 from tfwheels.target import Target, find_arch
-from tfwheels.wheel.archive import Wheel, installed_path
+from tfwheels.wheel.archive import Wheel
 from tfwheels.wheel.platforms import Platform, dotted
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Receipt, Trial
 
 _SYSROOTS = ("2.17", "2.28", "2.34")  # The glibc versions that conda-forge packages.
 _NEWEST_GLIBC = "2.40"  # That uv has a name for.
-_PACKAGE = re.compile(r"([A-Za-z]\w*)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.so)")
 
 
 def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, Error | None]:
     """Write the wheel's receipt, and return it with the reason if the wheel failed."""
     with Wheel(path) as wheel:
-        python, script = _python(wheel), _script(wheel)
+        python = _python(wheel)
         target, foreign = _target(wheel, runner.machine.arch)
     if foreign:
         trial.qemu(target.arch)
@@ -39,11 +36,11 @@ def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, E
             wheel=str(path.absolute()),
             runtime=inputs.runtime(python, target, emulated=foreign),
             links=(str(wheelhouse.path.absolute()),) if wheelhouse.path.is_dir() else (),
-            script=script,
         )
 
     recorded = runner.results.store.lock_path("test")
-    step = locking.settle(planner, _known_inputs(recorded), recorded, runner)
+    locks = [entry.lock_path for entry in catalog.entries().values()]  # Any can supply a Python.
+    step = locking.settle(planner, locking.merged(*locks, recorded), recorded, runner)
     if runner.pending(list(step.needs)):
         runner.announce_downloads([step])
     for need in step.needs:  # If one of these fails, that says nothing about the wheel.
@@ -60,15 +57,6 @@ def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, E
     receipt = wheelhouse.update(path, Receipt.of(path, trials))
     wheelhouse.record(path, receipt)
     return receipt, failure
-
-
-def _known_inputs(recorded: Path) -> Lock:
-    """Any recipe's lock can supply the Python and the sysroot."""
-    lock = Lock()
-    paths = [*(entry.lock_path for entry in catalog.entries().values()), recorded]
-    for path in filter(Path.exists, paths):
-        lock = lock.over(LOCK.read(path))
-    return lock
 
 
 def _python(wheel: Wheel) -> str:
@@ -90,11 +78,3 @@ def _target(wheel: Wheel, here: str) -> tuple[Target, bool]:
     floor = Version(dotted(platforms[0].libc) or "0")
     glibc = next((each for each in _SYSROOTS if Version(each) >= floor), _SYSROOTS[-1])
     return Target(find_arch(platforms[0].arch), glibc), True
-
-
-def _script(wheel: Wheel) -> str:
-    matches = (_PACKAGE.fullmatch(installed_path(name)) for name in wheel.names)
-    packages = sorted({match[1] for match in matches if match})
-    if not packages:
-        raise wheel.error("it has nothing to import", "`tfwheels check` says if it is a stub.")
-    return payload.smoke(*packages)

@@ -1,7 +1,7 @@
 """Installs a wheel into an empty folder, binaries only, and runs a smoke test on it."""
 
 import json
-import os
+import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
@@ -9,12 +9,15 @@ from pathlib import Path
 from tfwheels import payload
 from tfwheels.errors import Error
 from tfwheels.executor import Command
+from tfwheels.plan.request import Place
 from tfwheels.plan.steps import Runtime
+from tfwheels.runner import shells
 from tfwheels.runner.job import Job, failed
 from tfwheels.store.uv import uv_pip
 from tfwheels.target import Arch
 from tfwheels.wheelhouse.receipt import Trial
 
+_PACKAGE = re.compile(r"([A-Za-z]\w*)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.so)")
 _UNMET = "Supply a wheel of the missing requirement: as a Dependency, or in the wheelhouse."
 _BROKEN = "Do not ship it. `tfwheels check` and the log may show why."
 
@@ -30,22 +33,35 @@ def qemu(arch: Arch) -> str:
 
 
 def run(
-    wheel: Path, runtime: Runtime, script: str, job: Job, *, links: Sequence[Path], index: bool
+    wheel: Path,
+    runtime: Runtime,
+    script: str | None,
+    job: Job,
+    *,
+    links: Sequence[Path],
+    index: bool,
 ) -> dict[str, str]:
     """Record the trial whatever comes of it, and return the facts that it saw.
 
     Requirements come from the folders in `links` and, with `index`, from pip's indexes.
     """
     cpu = runtime.target.arch.baseline_cpu if runtime.sysroot else "this machine"
+    cpu += f", in {runtime.place.image}" if runtime.place else ""
+    executor = shells.executor(
+        runtime.place or Place(runtime.target.arch), job.host, job.results.store
+    )
     facts = {"cpu": cpu}
     with job.results.store.scratch() as folder:
-        (folder / "smoke.py").write_text(script, encoding="utf-8")
+        (folder / "smoke.py").write_text(script or _script(wheel), encoding="utf-8")
+        shutil.copy(payload.FOLDER / "run_smoke.py", folder / "run.py")
         options = [f"--find-links={each.absolute().as_uri()}" for each in links]
         options += [] if index else ["--no-index"]
         install = ["install", f"--target={folder / 'site'}", *options, wheel.absolute().as_uri()]
-        command = uv_pip(install, runtime.target, runtime.version, job.mirrors if index else None)
+        command = uv_pip(
+            install, runtime.target, runtime.python.version, job.mirrors if index else None
+        )
         job.run(command, f"{wheel.name} does not install from binaries alone", _UNMET)
-        result = job.attempt(_python(runtime, folder, job))
+        result = job.attempt(_python(runtime, folder, job), executor)
     for line in result.output.splitlines():
         if line.startswith("facts: "):
             facts |= json.loads(line.removeprefix("facts: "))
@@ -56,16 +72,34 @@ def run(
     return facts
 
 
+def _script(path: Path) -> str:
+    from tfwheels.wheel.archive import Wheel, installed_path
+
+    with Wheel(path) as wheel:
+        matches = (_PACKAGE.fullmatch(installed_path(name)) for name in wheel.names)
+        if not (packages := sorted({match[1] for match in matches if match})):
+            raise wheel.error("it has nothing to import", "`tfwheels check` says if it is a stub.")
+    return payload.smoke(*packages)
+
+
 def _python(runtime: Runtime, folder: Path, job: Job) -> Command:
-    prefix = job.path(runtime.python)
-    python: list[str | Path] = [prefix / f"bin/python{runtime.version}", "-I", "-S"]
-    python += [payload.FOLDER / "run_smoke.py", folder / "site", folder / "smoke.py"]
-    env = {"HOME": str(folder), "PATH": os.defpath, "LC_ALL": "C.UTF-8"}
+    python: list[str | Path] = [
+        shells.interpreter(runtime.python, job),
+        "-I",
+        "-S",
+        "run.py",
+        "site",
+        "smoke.py",
+    ]
+    env = {"HOME": str(folder), "LC_ALL": "C.UTF-8"}
+    if not runtime.python.install:
+        return Command(python, env, folder)
+    libraries = job.path(runtime.python.install) / "lib"
     if not runtime.sysroot:
-        return Command(python, env | {"LD_LIBRARY_PATH": str(prefix / "lib")}, folder)
+        return Command(python, env | {"LD_LIBRARY_PATH": str(libraries)}, folder)
     arch = runtime.target.arch
     sysroot = job.path(runtime.sysroot) / arch.triple / "sysroot"
     # Naming the sysroot's libraries keeps this machine's glibc out, where it is of the same kind.
-    libraries = f"LD_LIBRARY_PATH={sysroot / 'lib64'}:{prefix / 'lib'}"
-    emulator = [qemu(arch), "-cpu", arch.baseline_cpu, "-L", str(sysroot), "-E", libraries]
+    setting = f"LD_LIBRARY_PATH={sysroot / 'lib64'}:{libraries}"
+    emulator = [qemu(arch), "-cpu", arch.baseline_cpu, "-L", str(sysroot), "-E", setting]
     return Command([*emulator, *python], env, folder)

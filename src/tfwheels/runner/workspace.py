@@ -3,20 +3,17 @@
 import os
 import shutil
 import sys
-from contextlib import ExitStack
+from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfwheels.bazel import configure, output
-from tfwheels.errors import Error
-from tfwheels.executor import Command, Result
-from tfwheels.plan.steps import Compile, Configure
-from tfwheels.runner.job import Job, failed
-from tfwheels.store.cache import Slot
-from tfwheels.wheelhouse.receipt import Actions
-
-# What Bazel's own downloads need of the user's environment. Nothing else of it gets in.
-_PASSED_ON = ("http_proxy", "https_proxy", "no_proxy", "ssl_cert_file", "ssl_cert_dir")
+from tfwheels.bazel.versions import known
+from tfwheels.executor import Command, Executor, Result
+from tfwheels.plan.steps import Configure, Install
+from tfwheels.runner import shells
+from tfwheels.runner.job import Job
+from tfwheels.store.cache import Slot, remove
 
 # `bazel shutdown` overlooks a server that is still starting.
 _STOP = """
@@ -26,40 +23,73 @@ pid=$(cat "$0/server/server.pid.txt") && grep -qF -- "$0" "/proc/$pid/cmdline" &
 
 
 @dataclass
-class _Workspace:
+class Workspace:
     home: Path
-    bazel: Path  # The conda environment.
-    actions: int = 0  # The most that one build has considered.
+    lock: int
+    step: Configure
+    actions: int = 0  # The most that one build here has considered.
+    _path: list[Path] = field(default_factory=list)
 
     @property
-    def tree(self) -> Slot:
-        return Slot(self.home / "tree")
+    def tree(self) -> Path:
+        return Slot(self.home / "tree").path
 
     @property
     def output_base(self) -> Path:
         return self.home / "bazel"
 
-    def command(self, *argv: str | Path, **settings: str) -> Command:
-        env = {name: value for name, value in os.environ.items() if name.lower() in _PASSED_ON}
-        env |= {
-            "HOME": str(self.home),
-            "USER": "tfwheels",
-            "PATH": f"{self.bazel / 'bin'}:/usr/bin:/bin",
-            "JAVA_HOME": str(self.bazel / "lib/jvm"),
-        }
-        return Command(argv, env | settings, self.tree.path)
+    @property
+    def has_server(self) -> bool:
+        """A server saves each Python its analysis, but would remember the last one's paths."""
+        return not (self.step.runs_python or self.step.shell.place.image)
 
-    def bazel_argv(self, *arguments: str) -> list[str | Path]:
-        return [
-            self.bazel / "bin/bazel-real",
-            # conda's process-wrapper finds its libraries only from this root.
-            f"--output_user_root={self.bazel / 'share/bazel'}",
-            f"--output_base={self.output_base}",
-            "--nosystem_rc",
-            "--nohome_rc",
-            "--max_idle_secs=900",
-            *arguments,
-        ]
+    def configure(self, step: Configure, job: Job) -> None:
+        self.step = step
+        slot = Slot(self.home / "tree")
+        if not slot.done or slot.record() != f'"{step.tree.key}"'.encode():
+            slot.reset()
+            shutil.copytree(job.path(step.tree), slot.path, symlinks=True)
+            slot.finish(step.tree.key)
+        venv = self.home / "python"
+        self._path = [*shells.prepare(step.shell, venv, job), job.path(step.bazel.program) / "bin"]
+        python = str(venv / "bin/python") if step.shell.python else sys.executable
+        settings = {"PYTHON_BIN_PATH": python, "PYTHON_LIB_PATH": str(venv / "site")}
+        command = self.command(job, python, "configure.py", **settings)
+        remedy = "Its own words are above, and in the log."
+        job.run(command, "configure.py failed", remedy, self.executor(job))
+        if step.runs_python:
+            self._forget_python()
+        else:
+            rc = self.tree / configure.RC
+            rc.write_text(configure.without_python(rc.read_text()))
+
+    def bazel(self, job: Job, verb: str, *arguments: str, network: bool = False) -> Result:
+        def watch(line: str) -> None:
+            if now := output.progress(line):
+                job.reporter.progress(now.done, now.total, f"[{now.done}/{now.total}] {now.doing}")
+
+        argv = self._bazel(job, verb, "--color=no", "--curses=no", "--verbose_failures", *arguments)
+        command = self.command(job, *argv, **(shells.proxies() if network else {}))
+        return job.attempt(command, self.executor(job, network=network), watch)
+
+    def command(self, job: Job, *argv: str | Path, **settings: str) -> Command:
+        env = {"HOME": str(self.home), "USER": "tfwheels", "LC_ALL": "C.UTF-8", **self.step.env}
+        if jdk := self.step.bazel.jdk:
+            env["JAVA_HOME"] = str(shells.java_home(job.path(jdk)))
+        return Command(argv, env | settings, self.tree, self._path)
+
+    def executor(self, job: Job, *, network: bool = False) -> Executor:
+        place, store = self.step.shell.place, job.results.store
+        return shells.executor(place, job.host, store, self.lock, network=network)
+
+    def stopping(self, job: Job) -> AbstractContextManager[None]:
+        """Stops Bazel's server at the end of the block, however this process ends."""
+        if not self.has_server:
+            return nullcontext()
+        (self.home / "WORKSPACE").touch()  # The tree itself may be replaced meanwhile.
+        argv = ["/bin/sh", "-c", _STOP, self.output_base, *self._bazel(job, "shutdown")]
+        stop = replace(self.command(job, *map(str, argv)), cwd=self.home)
+        return job.host.afterwards(stop, self.lock)
 
     def cpu_seconds(self) -> float:
         """Bazel's server is a daemon, so neither it nor its compilers count as our children."""
@@ -70,86 +100,25 @@ class _Workspace:
             return 0
         return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
 
-
-@dataclass
-class Workspaces:
-    """The workspaces that this run holds. Closing `held` stops Bazel and lets go of them."""
-
-    held: ExitStack
-    jobs: int
-    _open: dict[str, _Workspace] = field(default_factory=dict)
-
-    def cpu_seconds(self) -> float:
-        return sum(workspace.cpu_seconds() for workspace in self._open.values())
-
-    def configure(self, step: Configure, job: Job) -> None:
-        workspace = self._take(step, job)
-        tree = workspace.tree
-        if not tree.done or tree.record() != f'"{step.tree.key}"'.encode():
-            tree.reset()
-            shutil.copytree(job.path(step.tree), tree.path, symlinks=True)
-            tree.finish(step.tree.key)
-        python = sys.executable
-        command = workspace.command(python, "configure.py", PYTHON_BIN_PATH=python, **step.answers)
-        job.run(command, "configure.py failed", "Its own words are above, and in the log.")
-        rc = tree.path / configure.RC
-        rc.write_text(configure.without_python(rc.read_text()))
-
-    def compile(self, step: Compile, job: Job) -> None:
-        workspace = self._open[step.configure.workspace]
-        events = workspace.home / "events.json"
-        options = [
-            "--color=no",
-            "--curses=no",
-            f"--repository_cache={job.results.store.root / 'downloads/bazel'}",
-            *(f"--override_repository={n}={job.path(p)}" for n, p in step.repositories.items()),
-            *step.flags,
+    def _bazel(self, job: Job, *arguments: str) -> list[str]:
+        bazel = self.step.bazel
+        prefix = job.path(bazel.program)
+        program, root = prefix / "bin/bazel", self.home / "install"
+        if isinstance(bazel.program, Install):  # Its process-wrapper works only from this root.
+            program, root = prefix / "bin/bazel-real", prefix / "share/bazel"
+        return [
+            str(program),
+            f"--output_user_root={root}",
+            f"--output_base={self.output_base}",
+            "--max_idle_secs=900" if self.has_server else "--batch",
+            *known(bazel.version, "--nosystem_rc", "--nohome_rc"),
+            *arguments,
         ]
-        if step.downloads:
-            retry = "--experimental_repository_downloader_retries=5"
-            result = self._build(workspace, job, "--nobuild", retry, *options, step.target)
-            if result.status != 0:
-                raise failed(result, "Bazel could not fetch or analyse the build", _SEE_LOG)
-        options += ["--experimental_repository_disable_download"]
-        result = self._build(
-            workspace, job, f"--build_event_json_file={events}", *options, step.target
-        )
-        if result.status != 0:
-            raise failed(result, "Bazel could not compile", _SEE_LOG)
 
-        counts = output.counts(events)
-        workspace.actions = max(workspace.actions, counts.checked)
-        job.record.actions = Actions(run=counts.run, reused=workspace.actions - counts.run)
-        for name in step.outputs:
-            built, kept = workspace.tree.path / "bazel-bin" / name, job.path(step) / name
-            if not built.is_file():
-                raise Error(f"Bazel left no bazel-bin/{name}.", "Leave out any --bazel-flag.")
-            kept.parent.mkdir(parents=True, exist_ok=True)
-            shutil.copy(built, kept)
-
-    def _build(self, workspace: _Workspace, job: Job, *arguments: str) -> Result:
-        def watch(line: str) -> None:
-            if now := output.progress(line):
-                job.reporter.progress(now.done, now.total, f"[{now.done}/{now.total}] {now.doing}")
-
-        argv = workspace.bazel_argv("build", f"--jobs={self.jobs}", *arguments)
-        return job.attempt(workspace.command(*argv), watch)
-
-    def _take(self, step: Configure, job: Job) -> _Workspace:
-        if step.workspace not in self._open:
-            store = job.results.store
-            waiting = f"Waiting for another run to finish with the workspace {step.workspace}."
-            lock = store.locked(f"work-{step.workspace}", lambda: job.reporter.note(waiting))
-            descriptor = self.held.enter_context(lock)
-            workspace = _Workspace(store.root / "work" / step.workspace, job.path(step.bazel))
-            workspace.home.mkdir(parents=True, exist_ok=True)
-            shutdown = workspace.bazel_argv("shutdown")
-            stop = workspace.command("/bin/sh", "-c", _STOP, workspace.output_base, *shutdown)
-            (workspace.home / "WORKSPACE").touch()  # The tree itself may be replaced meanwhile.
-            stop = replace(stop, cwd=workspace.home)
-            self.held.enter_context(job.executor.afterwards(stop, descriptor))
-            self._open[step.workspace] = workspace
-        return self._open[step.workspace]
-
-
-_SEE_LOG = "Mend the first error in the log. The same command then goes on where it stopped."
+    def _forget_python(self) -> None:
+        """Python's paths are the same as before, so Bazel would keep the last one's headers."""
+        for path in sorted(self.output_base.glob("external/*config_python*")):
+            if path.is_dir() and not path.is_symlink():
+                remove(path)
+            else:
+                path.unlink()

@@ -9,6 +9,7 @@ import zlib
 from collections.abc import Callable, Generator, Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from functools import partial
 from gzip import BadGzipFile
 from os.path import realpath
@@ -165,3 +166,10 @@ def _zip_members(archive: Path) -> Generator[_Member, None, None]:
             else:
                 kind: _Kind = "folder" if info.is_dir() else "file"
                 yield _Member(info.filename, kind, info.file_size, bool(mode & 0o100), "", opener)
+
+
+def date(archive: Path) -> datetime:
+    """The time of a tar archive's first member. In git's archives it is that of the commit."""
+    with tarfile.open(archive) as tar:
+        first = tar.next()
+    return datetime.fromtimestamp(first.mtime if first else 0, UTC)

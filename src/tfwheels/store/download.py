@@ -4,7 +4,7 @@ import re
 import shutil
 import time
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from http import HTTPStatus
 from pathlib import Path
 from urllib.parse import quote, unquote, urlsplit
@@ -32,6 +32,7 @@ class Downloader:
     mirrors: Mirrors
     log: Callable[[str], None]
     progress: Callable[[int], None]
+    _pages: dict[tuple[str, str], list[DistributionPackage]] = field(default_factory=dict)
 
     def fetch(self, file: File, destination: Path) -> None:
         """Go on from any bytes that `destination` has. With no hash in `file`, take what comes."""
@@ -57,7 +58,9 @@ class Downloader:
         with self._session("pypi") as session:
             for index in self._mirrors("pypi"):
                 try:
-                    yield from _project_page(session, index, project)
+                    if (index, project) not in self._pages:
+                        self._pages[index, project] = _project_page(session, index, project)
+                    yield from self._pages[index, project]
                 except requests.RequestException as error:
                     raise Error(
                         _redact(f"Cannot list {project} at {index}: {_cause(error)}"),

@@ -1,18 +1,27 @@
 """Settles which files meet a want. This is the only place where a hash enters a lock."""
 
 import asyncio
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import replace
 
 import rattler
 from packaging.requirements import Requirement
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
+from packaging.version import Version
+from pypi_simple import DistributionPackage
 from rattler.exceptions import GatewayError, SolverError
 
 from tfwheels.errors import Error
 from tfwheels.files import sha256
-from tfwheels.recipe.lock import File, Want, WantConda, WantFile, WantWheel
+from tfwheels.recipe.lock import File, Want, WantConda, WantFile, WantRelease, WantWheel, WantWheels
 from tfwheels.store.cache import Store
 from tfwheels.store.download import Downloader
 from tfwheels.store.mirrors import variable
+from tfwheels.store.uv import uv_pip
+
+_Candidate = tuple[Version, DistributionPackage]
 
 # What the oldest machine that we build or test on offers to conda packages.
 _SYSTEM = {"__glibc": "2.17", "__linux": "3.10", "__unix": "0"}
@@ -24,6 +33,10 @@ def resolve(want: Want, downloader: Downloader, store: Store) -> tuple[File, ...
             return (_by_download(want.name, downloader, store),)
         case WantWheel():
             return (_wheel(want, downloader, store),)
+        case WantRelease():
+            return (_release(want, downloader, store),)
+        case WantWheels():
+            return _wheels(want, downloader, store)
         case WantConda():
             return asyncio.run(_packages(want, downloader.mirrors.of("conda")[0], store))
 
@@ -41,29 +54,71 @@ def _by_download(name: str, downloader: Downloader, store: Store) -> File:
 
 
 def _wheel(want: WantWheel, downloader: Downloader, store: Store) -> File:
+    candidates = _candidates(want, downloader)
+    wheels = [each for each in candidates if each[1].package_type == "wheel"]
+    return _pick(want, wheels, min if want.pick == "oldest" else max, downloader, store)
+
+
+def _release(want: WantRelease, downloader: Downloader, store: Store) -> File:
+    candidates = _candidates(want, downloader)
+    wheels = [each for each in candidates if each[1].package_type == "wheel"]
+    return _pick(want, wheels or candidates, max, downloader, store)
+
+
+def _candidates(want: WantWheel | WantRelease, downloader: Downloader) -> list[_Candidate]:
+    """The sdists, and the wheels that fit the target, of the releases that meet the want."""
     requirement = Requirement(want.requirement)
-    project = canonicalize_name(requirement.name)
     accepted = want.target.accepts(want.python)
-    candidates = []
-    for package in downloader.releases(project):
-        try:
-            _, version, _, tags = parse_wheel_filename(package.filename)
-        except InvalidWheelFilename:
-            continue
-        usable = not package.is_yanked and not version.is_prerelease
-        if usable and tags & accepted and version in requirement.specifier:
-            candidates.append((version, package))
+    found = []
+    for package in downloader.releases(canonicalize_name(requirement.name)):
+        with suppress(ValueError):  # Old files have names and versions that nothing installs.
+            if package.package_type == "wheel":
+                _, version, _, tags = parse_wheel_filename(package.filename)
+                fits = bool(tags & accepted)
+            else:
+                version, fits = parse_sdist_filename(package.filename)[1], True
+            fits &= f"{want.python}.99" in SpecifierSet(package.requires_python or "")
+            stable = not version.is_prerelease or requirement.specifier.prereleases
+            if fits and stable and not package.is_yanked and version in requirement.specifier:
+                found.append((version, package))
+    return found
+
+
+def _pick(
+    want: WantWheel | WantRelease,
+    candidates: list[_Candidate],
+    best: Callable[..., _Candidate],
+    downloader: Downloader,
+    store: Store,
+) -> File:
     if not candidates:
         raise Error(
-            f"No wheel of {requirement} fits Python {want.python} on {want.target.platform}.",
-            "Change build_requires in the recipe.",
+            f"No file of {want.requirement} fits Python {want.python} on {want.target.platform}.",
+            "Change that requirement in the recipe.",
         )
-    pick = max if want.pick == "newest" else min
-    _, package = pick(candidates, key=lambda each: (each[0], each[1].filename))
-    name = f"pypi:{project}/{package.filename}"
+    _, package = best(candidates, key=lambda each: (each[0], each[1].filename))
+    name = f"pypi:{canonicalize_name(Requirement(want.requirement).name)}/{package.filename}"
     if digest := package.digests.get("sha256"):
         return File(name, digest, package.size)
     return _by_download(name, downloader, store)
+
+
+def _wheels(want: WantWheels, downloader: Downloader, store: Store) -> tuple[File, ...]:
+    with store.scratch() as folder:
+        (folder / "in").write_text("\n".join(want.requirements))
+        (folder / "without").write_text("\n".join(want.without))
+        arguments = ["compile", "in", "--excludes=without", "--output-file=out"]
+        arguments += ["--no-header", "--no-annotate"]
+        command = uv_pip(arguments, want.target, want.python, downloader.mirrors)
+        result = downloader.mirrors.executor.run(replace(command, cwd=folder))
+        if result.status != 0:
+            raise Error(
+                f"Cannot resolve {want}.\n{result.output.strip()}",
+                "Change build_requires in the recipe, or add a Dependency for what has no wheel.",
+            )
+        pins = (folder / "out").read_text().split()
+    wants = (WantWheel(pin, want.target, want.python) for pin in pins)
+    return tuple(_wheel(each, downloader, store) for each in wants)
 
 
 async def _packages(want: WantConda, channel: str, store: Store) -> tuple[File, ...]:

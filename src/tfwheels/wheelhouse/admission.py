@@ -55,7 +55,8 @@ def receipt_errors(
 def missing_pythons(entries: Sequence[Entry], receipts: Mapping[str, Receipt]) -> Iterator[Error]:
     requested: dict[tuple[str, Version, str], set[str]] = defaultdict(set)
     for entry in entries:
-        if (receipt := receipts.get(entry.filename)) and (build := receipt.build):
+        pure = entry.filename.endswith("-none-any.whl")  # One such file serves every Python.
+        if not pure and (receipt := receipts.get(entry.filename)) and (build := receipt.build):
             requested[entry.name, entry.version, build.arch].update(build.requested_pythons)
     for (name, version, arch), pythons in requested.items():
         present = {

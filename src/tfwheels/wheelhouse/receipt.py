@@ -24,7 +24,7 @@ class StepTime:
 
     name: str
     seconds: float
-    cpu_seconds: float
+    cpu_seconds: float | None  # None for a step that ran in a container.
 
 
 @dataclass(frozen=True)
@@ -47,6 +47,8 @@ class Build:
     machine: Machine
     steps: tuple[StepTime, ...]
     actions: Actions
+    engine: str = "host"
+    image: str | None = None
 
 
 @dataclass(frozen=True)

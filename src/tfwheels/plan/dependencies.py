@@ -1,0 +1,81 @@
+"""Plans the wheels that PyPI lacks for the target, and the packages that a build needs."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from tfwheels.plan import tools
+from tfwheels.plan.inputs import Inputs
+from tfwheels.plan.request import Request
+from tfwheels.plan.step import Step
+from tfwheels.plan.steps import BuildSdist, Fetch, Repair, Site, Test, Unpack
+from tfwheels.recipe.lock import WantRelease, WantWheels
+from tfwheels.recipe.model import Dependency
+from tfwheels.recipe.requirements import applying, bare
+
+
+@dataclass
+class Dependencies:
+    """For one Python. Each dependency may use those that the recipe lists before it."""
+
+    request: Request
+    inputs: Inputs
+    python: str
+    built: dict[str, Step] = field(default_factory=dict)  # Tested wheels, by project.
+
+    def __post_init__(self) -> None:
+        for dependency in self.request.recipe.dependencies:
+            for requirement in self._applying([dependency.requirement]):
+                want = WantRelease(bare(requirement), self.request.target, self.python)
+                release = self.inputs.fetch(want)
+                if release.file.filename.endswith((".tar.gz", ".zip")):
+                    name = canonicalize_name(requirement.name)
+                    self.built[name] = self._from_sdist(name, dependency, release)
+
+    def site(self, purpose: str, requirements: Iterable[str]) -> Site | None:
+        """Install the requirements, with the wheels that we build in place of PyPI's."""
+        if not (wanted := self._applying(requirements)):
+            return None
+        target = self.request.target
+        want = WantWheels(tuple(map(bare, wanted)), tuple(self.built), target, self.python)
+        named = {canonicalize_name(each.name) for each in wanted}
+        ours = [wheel for name, wheel in self.built.items() if name in named]
+        return Site(
+            title=f"install what {purpose} needs to build for {self.python}",
+            target=target,
+            python=self.python,
+            wheels=(*self.inputs.fetch_all(want), *ours),
+        )
+
+    def _from_sdist(self, name: str, dependency: Dependency, sdist: Fetch) -> Test:
+        request, label = self.request, f"{name} for {self.python}"
+        libraries = None
+        if needs := dependency.needs:
+            libraries = self.inputs.install(", ".join(needs), request.target.arch, *needs)
+        site = self.site(name, ["build", "setuptools", "wheel", *dependency.build_requires])
+        built = BuildSdist(
+            title=f"build {label}",
+            source=Unpack(title=f"unpack {sdist.file.filename}", archive=sdist),
+            shell=tools.shell(request, self.inputs, self.python, site),
+            libraries=libraries,
+            env=dependency.env,
+        )
+        return Test(
+            title=f"test {label}",
+            wheel=Repair(
+                title=f"repair and check {label}",
+                wheel=built,
+                platform=request.platform,
+                libraries=libraries,
+            ),
+            runtime=tools.runtime(request, self.inputs, self.python),
+            alongside=(tuple(self.built.values()),),
+            index=True,
+            script=None,
+            promises={},
+        )
+
+    def _applying(self, requirements: Iterable[str]) -> list[Requirement]:
+        return applying(requirements, self.python, self.request.target.arch.name)
