@@ -1,0 +1,40 @@
+"""TensorFlow 2.2. NumPy stays below 1.19, whose headers it does not compile against."""
+
+from tfwheels import Bazel, Dependency, Flags, Recipe, Release
+
+recipe = Recipe(
+    source=Release("2.2.3"),
+    pythons=("3.6", "3.7", "3.8"),
+    arches=("aarch64", "x86_64"),
+    bazel=Bazel("2.0.0"),
+    flags=(
+        Flags("--config=nonccl", why="NCCL serves GPUs only"),
+        Flags("--config=noaws", why="its AWS library has no Arm sources", arches=("aarch64",)),
+        Flags(
+            "--copt=-Wno-stringop-truncation",
+            "--host_copt=-Wno-stringop-truncation",
+            why="GCC 10 warns of a strncpy in upb, which is compiled with -Werror",
+        ),
+    ),
+    patches=("tf-2.2-requirements.patch",),
+    build_requires=(
+        "numpy==1.18.5",
+        "keras-preprocessing==1.1.2",
+        "setuptools==59.6.0",
+        "wheel==0.37.1",
+    ),
+    dependencies=(
+        Dependency(
+            "numpy==1.18.5",
+            needs=("openblas",),
+            build_requires=("cython==0.29.37", "setuptools==59.6.0"),
+            env={"OPENBLAS": "{prefix}/lib"},
+        ),
+        Dependency(
+            "h5py==2.10.0",
+            needs=("hdf5=1.10.5",),  # It does not compile against 1.12 or later.
+            build_requires=("cython==0.29.37", "numpy==1.18.5", "pkgconfig", "six"),
+            env={"HDF5_DIR": "{prefix}"},
+        ),
+    ),
+)

@@ -1,0 +1,22 @@
+"""TensorFlow 2.20. It needs GCC 12 or later, and manylinux2014 has 10."""
+
+from tfwheels import Bazel, Flags, Recipe, Release
+
+recipe = Recipe(
+    source=Release("2.20.0"),
+    pythons=("3.9", "3.10", "3.11", "3.12", "3.13"),
+    arches=("aarch64", "x86_64"),
+    image="quay.io/pypa/manylinux_2_28_{arch}:2026.02.28-1",
+    glibc="2.28",
+    bazel=Bazel("7.4.1"),
+    flags=(
+        Flags("--config=nonccl", why="NCCL serves GPUs only"),
+        Flags("--repo_env=ML_WHEEL_TYPE=release", why="or the version gains .dev0+selfbuilt"),
+        Flags("--repo_env=USE_PYWRAP_RULES=1", why="links the extensions as upstream's wheels do"),
+        Flags(
+            "--copt=-flax-vector-conversions",
+            why="GCC rejects the mixed NEON vector types in Lite's kernels",
+            arches=("aarch64",),
+        ),
+    ),
+)

@@ -1,0 +1,26 @@
+"""TensorFlow 2.4."""
+
+from tfwheels import Bazel, Dependency, Flags, Recipe, Release
+
+recipe = Recipe(
+    source=Release("2.4.4"),
+    pythons=("3.6", "3.7", "3.8"),
+    arches=("aarch64", "x86_64"),
+    bazel=Bazel("3.1.0", substitutes={"aarch64": "3.5.0"}),  # 3.1.0 has no binary for Arm.
+    flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
+    patches=("tf-2.4-requirements.patch",),
+    build_requires=(
+        "numpy==1.19.5",
+        "keras-preprocessing==1.1.2",
+        "setuptools==59.6.0",
+        "wheel==0.37.1",
+    ),
+    dependencies=(
+        Dependency(
+            "h5py==2.10.0",
+            needs=("hdf5=1.10.5",),  # It does not compile against 1.12 or later.
+            build_requires=("cython==0.29.37", "numpy==1.19.5", "pkgconfig", "six"),
+            env={"HDF5_DIR": "{prefix}"},
+        ),
+    ),
+)

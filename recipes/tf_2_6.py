@@ -1,0 +1,26 @@
+"""TensorFlow 2.6."""
+
+from tfwheels import Bazel, Dependency, Flags, Recipe, Release
+
+recipe = Recipe(
+    source=Release("2.6.5"),
+    pythons=("3.6", "3.7", "3.8", "3.9"),
+    arches=("aarch64", "x86_64"),
+    bazel=Bazel("3.7.2"),
+    flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
+    patches=("tf-2.6-requirements.patch",),
+    build_requires=(
+        "numpy==1.19.5",
+        "keras-preprocessing==1.1.2",
+        "setuptools==59.6.0",
+        "wheel==0.37.1",
+    ),
+    dependencies=(
+        Dependency(
+            "h5py==3.1.0",
+            needs=("hdf5",),
+            build_requires=("cython==0.29.37", "numpy==1.19.5", "pkgconfig"),
+            env={"HDF5_DIR": "{prefix}"},
+        ),
+    ),
+)

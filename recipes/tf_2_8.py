@@ -1,0 +1,19 @@
+"""TensorFlow 2.8. NumPy 1.21 has wheels for every Python here, and the C API of 1.20."""
+
+from tfwheels import Bazel, Flags, Recipe, Release
+
+recipe = Recipe(
+    source=Release("2.8.4"),
+    pythons=("3.7", "3.8", "3.9", "3.10"),
+    arches=("aarch64", "x86_64"),
+    bazel=Bazel("4.2.1"),
+    flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
+    patches=("tf-2.8-requirements.patch",),
+    build_requires=(
+        "numpy==1.21.6",
+        "keras-preprocessing==1.1.2",
+        "packaging",
+        "setuptools==59.6.0",
+        "wheel==0.37.1",
+    ),
+)

@@ -1,0 +1,16 @@
+"""TensorFlow's newest commit, or the one that --ref names, compiled by the Clang that it fetches.
+
+The version, Pythons and Bazel below serve a dry run. A build reads them from the tree.
+"""
+
+from tfwheels import Bazel, Flags, Git, Recipe
+
+recipe = Recipe(
+    source=Git("HEAD", version="2.23.0.dev0"),
+    pythons=("3.10", "3.11", "3.12", "3.13", "3.14"),
+    arches=("aarch64", "x86_64"),
+    image="quay.io/pypa/manylinux_2_28_{arch}:2026.11.13-1",
+    glibc="2.28",
+    bazel=Bazel("7.4.1"),
+    flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
+)
