@@ -24,3 +24,24 @@ def lint(session: nox.Session) -> None:
 def tests(session: nox.Session) -> None:
     """Run the tests. Arguments go to pytest."""
     session.run(sys.executable, "-m", "pytest", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def proofs(session: nox.Session) -> None:
+    """Run the slow proofs: released wheels, containers and real compiles."""
+    session.run(sys.executable, "-m", "pytest", "-m", "proof or slow", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def benchmark(session: nox.Session) -> None:
+    """Time a cold build of lite-2.14 for aarch64, each further Python, and a repeat."""
+    session.run(sys.executable, "benchmarks/build_costs.py", *session.posargs)
+
+
+@nox.session(python=False, default=False)
+def requirements(session: nox.Session) -> None:
+    """Write requirements.txt, which ./bootstrap installs, from pyproject.toml."""
+    options = ("--extra=dev", "--universal", "--generate-hashes", "--python-version=3.11")
+    output = ("--no-header", "--no-annotate", "--quiet", "--output-file=requirements.txt")
+    compile_ = (sys.executable, "-m", "uv", "pip", "compile", "pyproject.toml")
+    session.run(*compile_, *options, *output, *session.posargs)
