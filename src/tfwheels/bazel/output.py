@@ -41,5 +41,5 @@ def counts(events: Path) -> Counts:
     executed = int(summary.get("actionsExecuted", 0))
     runners = summary.get("runnerCount", ())
     fetched = sum(each.get("count", 0) for each in runners if "cache hit" in each["name"])
-    cache = summary.get("actionCacheStatistics", {})
-    return Counts(executed - fetched, max(executed, cache.get("hits", 0) + cache.get("misses", 0)))
+    hits = summary.get("actionCacheStatistics", {}).get("hits", 0)
+    return Counts(executed - fetched, executed + hits)

@@ -42,7 +42,8 @@ class Dependency:
     """A requirement of the wheel. It is built from its sdist wherever PyPI has no binary.
 
     `needs` are conda-forge packages of the libraries that it links to. `env` is set while it
-    builds, with `{prefix}` standing for the folder that they are installed in.
+    builds, with `{prefix}` standing for the folder that they are installed in. `patches` are
+    applied to the sdist.
     """
 
     requirement: str
@@ -50,6 +51,7 @@ class Dependency:
     needs: tuple[str, ...] = ()
     build_requires: tuple[str, ...] = ()
     env: Mapping[str, str] = field(default_factory=dict)
+    patches: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, init=False)

@@ -42,7 +42,7 @@ def install(step: Install, job: Job) -> None:
 
     packages = {each.file: job.path(each) for each in step.packages}
     job.log("\n".join(file.name for file in packages))
-    conda.install(packages, step.subdir, job.path(step))
+    conda.install(packages, step.subdir, job.path(step).resolve())
 
 
 def unpack(step: Unpack, job: Job) -> None:

@@ -17,6 +17,11 @@ from tfwheels.store.mirrors import Mirrors
 @contextmanager
 def running(name: str, reporter: Reporter, jobs: int = 1) -> Iterator[Runner]:
     store, host = Store.default(), Host()
+    if store.instead_of:
+        reporter.note(
+            f"The cache is at {store.root}, as Bazel cannot work under a path with spaces, "
+            f"accents or punctuation ({store.instead_of}). TFWHEELS_CACHE moves it."
+        )
     with ExitStack() as held:
         held.enter_context(store.in_use(lambda: reporter.note("Waiting for `clean` to finish.")))
         yield Runner(

@@ -1,7 +1,9 @@
 """The cache folder: content-addressed results, locked against other runs."""
 
 import fcntl
+import hashlib
 import os
+import re
 import shutil
 import stat
 import tempfile
@@ -25,6 +27,7 @@ AREAS = {
     "logs": "a log per step",
 }
 
+_PLAIN = re.compile(r"[A-Za-z0-9/._+@-]+")
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Made by tfwheels.\n"
 
 
@@ -57,11 +60,27 @@ class Slot:
 @dataclass(frozen=True)
 class Store:
     root: Path
+    instead_of: Path | None = None  # A folder whose name Bazel cannot work under.
 
     @classmethod
     def default(cls) -> "Store":
-        chosen = os.environ.get("TFWHEELS_CACHE")
-        return cls((Path(chosen).expanduser() if chosen else user_cache_path("tfwheels")).resolve())
+        setting = os.environ.get("TFWHEELS_CACHE")
+        chosen = (Path(setting).expanduser() if setting else user_cache_path("tfwheels")).resolve()
+        if _PLAIN.fullmatch(str(chosen)):
+            return cls(chosen)
+        # Bazel resolves symlinks, so an alias would not do.
+        digest = hashlib.sha256(bytes(chosen)).hexdigest()[:12]
+        root = Path("/var/tmp").resolve() / f"tfwheels-{os.getuid()}-{digest}"
+        return cls(root, chosen)._owned()
+
+    def _owned(self) -> "Store":
+        if (
+            self.instead_of
+            and os.path.lexists(self.root)
+            and self.root.lstat().st_uid != os.getuid()
+        ):
+            raise Error(f"{self.root} is another user's.", "Set TFWHEELS_CACHE to a plain path.")
+        return self
 
     def slot(self, area: str, name: str) -> Slot:
         return Slot(self.root / area / name)
@@ -89,7 +108,8 @@ class Store:
     @contextmanager
     def in_use(self, waiting: Callable[[], None]) -> Iterator[None]:
         """Keep `clean` away for the length of a run."""
-        with self.locked("cache", waiting, shared=True):
+        self.root.mkdir(0o700 if self.instead_of else 0o777, parents=True, exist_ok=True)
+        with self._owned().locked("cache", waiting, shared=True):
             if not (self.root / "CACHEDIR.TAG").exists():
                 (self.root / "CACHEDIR.TAG").write_text(_TAG)
             yield

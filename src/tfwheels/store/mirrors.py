@@ -77,10 +77,12 @@ class Mirrors:
         return [url for uri in dict.fromkeys(uris) for url in _expand_apt_uri(uri)]
 
     def _ask(self, *argv: str) -> list[str]:
+        """What one of apt's programs prints, less its warnings."""
         if not shutil.which(argv[0]):
             return []
         answer = self.executor.run(Command(argv))
-        return answer.output.splitlines() if answer.status == 0 else []
+        lines = answer.output.splitlines() if answer.status == 0 else []
+        return [line for line in lines if not line.startswith(("W: ", "N: "))]
 
 
 def _debian_codename() -> str | None:

@@ -1,0 +1,49 @@
+"""`test`, on wheels that we did not build."""
+
+import json
+
+from packaging.tags import Tag
+from wheel_builders import released
+
+from tfwheels.wheel.write import write_wheel
+
+
+def receipt(tmp_path, wheel):
+    return json.loads((tmp_path / "wheelhouse" / f"{wheel.name}.receipt.json").read_text())
+
+
+def wheel_of(folder, code, tag="cp312-cp312-manylinux2014_x86_64"):
+    files = {"sample/__init__.py": code.encode()}
+    tag = Tag(*tag.split("-"))
+    return write_wheel(folder, name="sample", version="1", tag=tag, metadata={}, files=files)
+
+
+def test_a_foreign_wheel_runs_under_qemu(tfwheels, site, tmp_path):
+    code = "import os; assert os.uname().machine == 'aarch64'"
+    wheel = wheel_of(tmp_path, code, "cp312-cp312-manylinux2014_aarch64")
+    assert tfwheels("test", "--wheel", wheel, env=site.env).returncode == 0
+    written = receipt(tmp_path, wheel)
+    assert (written["status"], written["build"]) == ("passed", None)
+    assert written["tests"][0]["facts"]["cpu"] == "cortex-a53"
+
+
+def test_a_wheel_that_does_not_import_gets_a_failed_receipt(tfwheels, site, tmp_path):
+    wheel = wheel_of(tmp_path, "raise SystemExit('no luck')")
+    done = tfwheels("test", "--wheel", wheel, env=site.env)
+    assert done.returncode == 1 and "no luck" in done.stderr
+    assert receipt(tmp_path, wheel)["status"] == "failed"
+
+
+def test_a_wheel_for_another_system_is_refused(tfwheels, site, tmp_path):
+    wheel = wheel_of(tmp_path, "", "cp312-cp312-win_amd64")
+    done = tfwheels("test", "--wheel", wheel, env=site.env)
+    assert done.returncode == 1 and "not for Linux" in done.stderr
+    assert not (tmp_path / "wheelhouse").exists()
+
+
+def test_a_false_tag_fails_on_the_glibc_that_it_promises(tfwheels, site, tmp_path):
+    wheel = released("tflite-2.12-aarch64")
+    done = tfwheels("test", "--wheel", wheel, env=site.env)
+    assert done.returncode == 1
+    assert "not found" in done.stderr and "cause:" in done.stderr
+    assert receipt(tmp_path, wheel)["status"] == "failed"

@@ -1,0 +1,109 @@
+import ast
+import json
+import shutil
+from dataclasses import replace
+
+import pytest
+from miniature_lite import CHECKOUT, SOURCE
+
+from tfwheels import payload
+from tfwheels.bazel.flags import FIRST_VERSION
+from tfwheels.bazel.versions import too_new
+from tfwheels.files import sha256
+from tfwheels.machine import Machine
+from tfwheels.plan.build import plan
+from tfwheels.plan.inputs import Inputs
+from tfwheels.plan.step import only
+from tfwheels.plan.steps import Compile
+from tfwheels.recipe import catalog
+from tfwheels.recipe.lock import LOCK, Lock
+from tfwheels.runner.choose import Options, choose
+
+MINI = (SOURCE / "mini.py").read_text()
+
+
+def planned(entry, lock=None, **options):
+    request = choose(entry, entry.recipe, Options(**options), Machine.here()).request
+    return plan(request, Inputs(lock or LOCK.read(entry.lock_path)))
+
+
+@pytest.mark.parametrize(
+    ("right", "wrong", "expected"),
+    [
+        ("pythons=", "python=", "mini.py:3: TypeError"),
+        ('("aarch64", "x86_64")', '("arch64", "x86_64")', "Did you mean aarch64?"),
+        ('("rules_unused",)', '("rules_unused")', "at `stubs`"),
+        ('("3.6", "3.12")', "(3.6, 3.10)", "at `pythons[0]`"),
+        ('"tflite-runtime"', '"tflite"', "product: tflite is not valid"),
+        ('Release("0.1.0")', '"0.1.0"', "source: it is neither"),
+        ("numpy==2.0.2", "numpy>=2", "Python 3.12 needs exactly one NumPy pin"),
+        ("recipe =", "recipe = =", "SyntaxError"),
+        ("recipe =", "other =", "defines no recipe"),
+    ],
+)
+def test_a_mistake_is_named_and_harms_no_other_recipe(tfwheels, tmp_path, right, wrong, expected):
+    (tmp_path / "mini.py").write_text(MINI.replace(right, wrong))
+    done = tfwheels("recipes", env={"TFWHEELS_RECIPES": tmp_path})
+    assert done.returncode == 1
+    assert expected in done.stderr and "mini.py" in done.stderr and "remedy:" in done.stderr
+    assert "lite-2.14" in done.stdout
+
+
+def test_a_patch_saved_on_windows_is_the_same_patch(tmp_path):
+    (tmp_path / "a.patch").write_bytes(b"\xef\xbb\xbf--- a\r\n+++ b\r\n")
+    assert catalog.Entry(tmp_path / "mini.py").read("a.patch") == "--- a\n+++ b\n"
+
+
+def test_a_changed_lock_changes_only_the_steps_that_use_the_file():
+    entry = catalog.find("lite-2.14")
+    lock = LOCK.read(entry.lock_path)
+    name = "numpy-2.0.2-cp311-cp311-manylinux_2_17_aarch64"
+    (file,) = [each for each in lock.files if name in each.name]
+    changed = Lock(files=(replace(file, sha256=file.sha256[::-1]),)).over(lock)
+    before = {step.key for step in planned(entry, arch="aarch64").steps}
+    titles = [s.title for s in planned(entry, changed, arch="aarch64").steps if s.key not in before]
+    assert "compile 3.11" in titles
+    assert all("3.11" in title or name in title for title in titles)
+
+
+@pytest.mark.parametrize("name", catalog.entries())
+def test_every_flag_has_a_first_version_that_the_pin_meets(name):
+    entry = catalog.find(name)
+    for arch in entry.recipe.arches:
+        made = planned(entry, arch=arch)
+        flags = {flag for step in only(Compile, made.steps) for flag in step.build.flags}
+        assert {flag.partition("=")[0] for flag in flags} <= set(FIRST_VERSION)
+        assert not list(too_new(made.bazel, flags))
+
+
+def test_locks_hold_no_address():
+    assert not [path for path in CHECKOUT.glob("recipes/locks/*") if "://" in path.read_text()]
+
+
+def test_lock_records_a_new_hash_once_and_never_changes_it(tfwheels, tmp_path):
+    (tmp_path / "locks").mkdir()
+    real = (CHECKOUT / "recipes/lite_2_14.py").read_text()
+    (tmp_path / "lite_9.py").write_text(real.replace('Release("2.14.1")', 'Release("9")'))
+    shutil.copy(CHECKOUT / "recipes/locks/lite_2_14.json", lock := tmp_path / "locks/lite_9.json")
+    archive = tmp_path / "tensorflow/tensorflow/archive/v9.tar.gz"
+    archive.parent.mkdir(parents=True)
+    archive.write_text("first")
+    first = sha256(archive)
+    env = {"TFWHEELS_RECIPES": tmp_path, "TFWHEELS_CACHE": tmp_path / "cache"}
+    env["TFWHEELS_GITHUB_MIRROR"] = tmp_path.as_uri()
+    for _ in range(2):
+        assert tfwheels("lock", "lite-9", env=env).returncode == 0
+        assert [f.sha256 for f in LOCK.read(lock).files if f.origin == "github"] == [first]
+        archive.write_text("second")
+
+
+def test_the_readme_claims_what_the_recipes_do(tfwheels):
+    rows = [line.split("|")[1:-1] for line in (CHECKOUT / "README.md").read_text().splitlines()]
+    table = {row[0].strip(" `"): [cell.strip() for cell in row] for row in rows if len(row) == 5}
+    for each in json.loads(tfwheels("recipes", "--json").stdout):
+        assert table[each["recipe"]][table["Recipe"].index(each["arch"])] == each["proven"]
+
+
+@pytest.mark.parametrize("script", sorted(payload.FOLDER.glob("*.py")), ids=lambda path: path.name)
+def test_payloads_keep_to_python_3_6(script):
+    assert ast.parse(script.read_text(), feature_version=(3, 6)).body
