@@ -1,11 +1,14 @@
 """Trains a small Keras model, saves it as HDF5, loads it, and checks that it learned."""
 
 import json
-
-import numpy as np
-import tensorflow as tf
+import site
 
 if __name__ == "__main__":
+    site.getusersitepackages()  # Sets USER_SITE, which -S leaves unset and 1.x's import reads.
+
+    import numpy as np
+    import tensorflow as tf
+
     inputs = np.random.RandomState(0).uniform(-1, 1, (256, 4)).astype("float32")
     labels = (inputs * np.array([1, -2, 3, 0.5], "float32")).sum(axis=1, keepdims=True)
     layers = [tf.keras.layers.Dense(8, input_shape=(4,)), tf.keras.layers.Dense(1)]
