@@ -12,7 +12,7 @@ from tfwheels.plan.build import plan
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.request import SOURCES, Place, Request
 from tfwheels.recipe.catalog import Entry
-from tfwheels.recipe.lock import LOCK, Lock, Want
+from tfwheels.recipe.lock import LOCK, Lock, Want, WantRelease
 from tfwheels.recipe.model import Git
 from tfwheels.recipe.products import product_of
 from tfwheels.runner.engine import Runner
@@ -96,7 +96,8 @@ def _complete(
         planner(inputs := Inputs(lock.over(found)))
         if not (wants := [want for want in inputs.missing if want not in problems]):
             break
-        for want in wants:
+        # Whether a dependency has a binary decides what the other wants are.
+        for want in [each for each in wants if isinstance(each, WantRelease)] or wants:
             runner.reporter.note(f"resolving {want}")
             try:
                 found = found.including(want, resolve(want, downloader, store))

@@ -18,6 +18,7 @@ from tfwheels.target import Arch
 from tfwheels.wheelhouse.receipt import Trial
 
 _PACKAGE = re.compile(r"([A-Za-z]\w*)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.so)")
+_SITE = "site-packages"  # Under any other name, TensorFlow leaves some kernels unloaded.
 _UNMET = "Supply a wheel of the missing requirement: as a Dependency, or in the wheelhouse."
 _BROKEN = "Do not ship it. `tfwheels check` and the log may show why."
 
@@ -56,7 +57,7 @@ def run(
         shutil.copy(payload.FOLDER / "run_smoke.py", folder / "run.py")
         options = [f"--find-links={each.absolute().as_uri()}" for each in links]
         options += [] if index else ["--no-index"]
-        install = ["install", f"--target={folder / 'site'}", *options, wheel.absolute().as_uri()]
+        install = ["install", f"--target={folder / _SITE}", *options, wheel.absolute().as_uri()]
         command = uv_pip(
             install, runtime.target, runtime.python.version, job.mirrors if index else None
         )
@@ -88,7 +89,7 @@ def _python(runtime: Runtime, folder: Path, job: Job) -> Command:
         "-I",
         "-S",
         "run.py",
-        "site",
+        _SITE,
         "smoke.py",
     ]
     env = {"HOME": str(folder), "LC_ALL": "C.UTF-8"}
