@@ -12,9 +12,9 @@ from wheel_builders import compile_library, make_elf, make_tensorflow, make_whee
 
 from tfwheels.payload import probe
 from tfwheels.wheel.check import check
-from tfwheels.wheel.machine import MACHINE, Cpu, Libc, Machine, Python
+from tfwheels.wheel.machine import MACHINE, Cpu, Libc, Probe, Python
 
-BOARD = Machine(
+BOARD = Probe(
     arch="aarch64",
     kernel_arch="aarch64",
     system="A test board",

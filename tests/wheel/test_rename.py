@@ -127,3 +127,12 @@ def test_an_input_is_never_overwritten(tmp_path):
     with pytest.raises(Error, match="Invalid requirement"):
         edit_requirements(path, tmp_path / "out", ["six\nName: x"])
     assert path.read_bytes() == before
+
+
+def test_a_new_version_reaches_the_file_name_metadata_and_folders(tmp_path):
+    wheel = make_tensorflow(tmp_path, {"{stem}.data/headers/a.h": b""}, version="2.22.0+selfbuilt")
+    renamed = rename(wheel, tmp_path / "out", "tensorflow", "2.22.0.dev5")
+    assert renamed.name.startswith("tensorflow-2.22.0.dev5-cp39-")
+    members = verified_members(renamed)
+    assert "tensorflow-2.22.0.dev5.data/headers/a.h" in members
+    assert not check(renamed).errors

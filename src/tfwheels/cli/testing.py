@@ -1,6 +1,5 @@
 """The verb that tests finished wheels."""
 
-from collections.abc import Sequence
 from pathlib import Path
 
 from invoke.context import Context
@@ -14,14 +13,14 @@ from tfwheels.wheelhouse.folder import Wheelhouse
 
 
 @verb(WHEEL_FLAGS, repeatable=["wheel"])
-def test(_: Context, wheelhouse: str = "wheelhouse", wheel: Sequence[str] = ()) -> None:
+def test(_: Context, wheelhouse: str = "wheelhouse", wheel: list[str] | None = None) -> None:
     """Install each wheel afresh, compute something with it, and write its receipt."""
     from tfwheels.runner import testing
 
     house = Wheelhouse(Path(wheelhouse))
     rows: list[tuple[str, str, str]] = []
     problems: list[Error] = []
-    paths = house.select(list(wheel))
+    paths = house.select(wheel or [])
     with reporting() as reporter, running("test", reporter) as runner:
         for path in paths:
             try:

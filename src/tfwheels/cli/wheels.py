@@ -173,7 +173,7 @@ def _each(paths: Sequence[Path], act: Callable[[Path], None]) -> None:
 
 
 def _edit(house: "Wheelhouse", path: Path, edit: Callable[[Path, Path], Path]) -> None:
-    from tfwheels.wheel.shelving import shelve
+    from tfwheels.wheelhouse.shelving import shelve
 
     result = shelve(house, path, edit)
     output.result(f"{path} -> {result}" if result else f"{path}: nothing to change")

@@ -1,6 +1,7 @@
 """The steps that turn compiled files into a wheel that may ship."""
 
 import shutil
+import sysconfig
 from collections.abc import Mapping
 from pathlib import Path
 
@@ -8,6 +9,7 @@ from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 
 from tfwheels.errors import Error
+from tfwheels.executor import Command
 from tfwheels.plan.steps import Package, Part, Rename, Repair, Test, Try
 from tfwheels.runner import trial
 from tfwheels.runner.job import Job
@@ -17,7 +19,7 @@ def package(step: Package, job: Job) -> None:
     from tfwheels.wheel.write import write_wheel
 
     def contents(files: Mapping[str, Part | str]) -> dict[str, Path | bytes]:
-        return {n: job.path(c) if isinstance(c, Part) else c.encode() for n, c in files.items()}
+        return {name: _content(each, job) for name, each in files.items()}
 
     wheel = write_wheel(
         job.path(step),
@@ -31,10 +33,24 @@ def package(step: Package, job: Job) -> None:
     job.log(wheel.name)
 
 
+def _content(source: Part | str, job: Job) -> Path | bytes:
+    if isinstance(source, str):
+        return source.encode()
+    if not source.path.endswith(".so"):
+        return job.path(source)
+    # Bazel gives a module one RPATH entry for each level of the tree. Ours loads no sibling.
+    with job.results.store.scratch() as folder:
+        copy = shutil.copyfile(job.path(source), folder / "module.so")
+        scripts = [Path(sysconfig.get_path("scripts"))]
+        command = Command(["patchelf", "--remove-rpath", copy], path=scripts)
+        job.run(command, "patchelf failed", "Install tfwheels again, with its dependencies.")
+        return copy.read_bytes()
+
+
 def rename(step: Rename, job: Job) -> None:
     from tfwheels.wheel.rename import rename
 
-    job.log(rename(job.results.wheel(step.wheel), job.path(step), step.name).name)
+    job.log(rename(job.results.wheel(step.wheel), job.path(step), step.name, step.version).name)
 
 
 def repair(step: Repair, job: Job) -> None:

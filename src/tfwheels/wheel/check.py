@@ -9,7 +9,7 @@ from tfwheels.wheel.audit import verdict
 from tfwheels.wheel.contents import read_contents
 from tfwheels.wheel.findings import Finding, Report
 from tfwheels.wheel.linkage import Linkage
-from tfwheels.wheel.machine import Machine
+from tfwheels.wheel.machine import Probe
 from tfwheels.wheel.rules import binaries, identity, requirements, target
 
 __all__ = ["Finding", "Report", "check"]
@@ -17,7 +17,7 @@ __all__ = ["Finding", "Report", "check"]
 PYPI_SIZE_LIMIT = 100 * 10**6
 
 
-def check(path: Path, *, against: Machine | None = None, size_limit: int | None = None) -> Report:
+def check(path: Path, *, against: Probe | None = None, size_limit: int | None = None) -> Report:
     """Errors come first. A wheel too damaged to be read raises Error instead.
 
     A wheel over `size_limit` bytes is an error. With no limit, one over PyPI's is a warning.

@@ -31,7 +31,7 @@ class Python:
 
 
 @dataclass(frozen=True)
-class Machine:
+class Probe:
     arch: str  # Of the userland, as in wheel tags. The kernel's may be wider.
     kernel_arch: str
     system: str
@@ -48,6 +48,6 @@ class Machine:
 MACHINE = Format(
     "machine",
     1,
-    Machine,
+    Probe,
     "Describe the machine with `tfwheels probe --script | ssh BOARD python3 > MACHINE.json`.",
 )

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from tfwheels.errors import Error
 from tfwheels.wheel import headers, record
@@ -41,16 +42,20 @@ def renamed_file(wheel: Wheel, name: str) -> str:
     return f"{escaped(name)}-{rest}"
 
 
-def rename(path: Path, folder: Path, name: str | None = None) -> Path:
-    """Write the wheel into `folder` under `name`. If it has that name, no byte changes."""
+def rename(path: Path, folder: Path, name: str | None = None, version: str | None = None) -> Path:
+    """Write the wheel into `folder` under `name` and `version`. If it has both, no byte changes."""
     with Wheel(path) as wheel:
         name = default_name(wheel) if name is None else name
         file_name = renamed_file(wheel, name)
-        if has_name(wheel, name):
+        metadata = headers.replace(wheel.metadata_bytes, "Name", [name])
+        if version and Version(version) != wheel.version:
+            project, _, tags = file_name.split("-", 2)
+            file_name = f"{project}-{Version(version)}-{tags}"
+            metadata = headers.replace(metadata, "Version", [str(Version(version))])
+        elif has_name(wheel, name):
             return copy_unchanged(path, folder)
 
         draft = Draft.of(wheel, record.read(wheel))
-        metadata = headers.replace(wheel.metadata_bytes, "Name", [name])
         draft.put(f"{wheel.dist_info}/METADATA", metadata)
         if (legacy := f"{wheel.dist_info}/metadata.json") in draft.members:
             draft.put(legacy, _with_name(wheel, legacy, name))

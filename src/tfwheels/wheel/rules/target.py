@@ -9,7 +9,7 @@ from packaging.specifiers import SpecifierSet
 from tfwheels.wheel.archive import Wheel
 from tfwheels.wheel.findings import Finding, some
 from tfwheels.wheel.linkage import Linkage
-from tfwheels.wheel.machine import Machine
+from tfwheels.wheel.machine import Probe
 from tfwheels.wheel.platforms import Number, Platform, dotted, number
 from tfwheels.wheel.pythons import pythons_of
 from tfwheels.wheel.rules.binaries import misaligned
@@ -30,7 +30,7 @@ _X86_LEVELS = {  # What each adds, as Linux names it.
 }
 
 
-def findings(wheel: Wheel, linkage: Linkage, machine: Machine) -> Iterator[Finding]:
+def findings(wheel: Wheel, linkage: Linkage, machine: Probe) -> Iterator[Finding]:
     yield from _python(wheel, machine)
     if all(tag.platform != "any" for tag in wheel.tags):
         yield from _platform(wheel, machine)
@@ -47,7 +47,7 @@ def _refusal(kind: str, reason: str, found: str, allowed: str, remedy: str) -> F
     return Finding(f"machine-{kind}", "error", message, found, allowed, remedy)
 
 
-def _python(wheel: Wheel, machine: Machine) -> Iterator[Finding]:
+def _python(wheel: Wheel, machine: Probe) -> Iterator[Finding]:
     python = machine.python
     version = number(python.version)[:2]
     short = {"cpython": "cp", "pypy": "pp"}.get(python.implementation, python.implementation)
@@ -70,7 +70,7 @@ def _python(wheel: Wheel, machine: Machine) -> Iterator[Finding]:
         yield _refusal("python", reason, required, f"Python {python.version}", remedy)
 
 
-def _platform(wheel: Wheel, machine: Machine) -> Iterator[Finding]:
+def _platform(wheel: Wheel, machine: Probe) -> Iterator[Finding]:
     tags = {tag.platform: Platform.parse(tag.platform) for tag in wheel.tags}
     same_arch = {tag: p for tag, p in tags.items() if p and p.arch == machine.arch}
     if not same_arch:
@@ -91,14 +91,14 @@ def _platform(wheel: Wheel, machine: Machine) -> Iterator[Finding]:
         yield from _pip(usable, machine)
 
 
-def _has_libc(machine: Machine, platform: Platform) -> bool:
+def _has_libc(machine: Probe, platform: Platform) -> bool:
     if platform.family == "linux":
         return True
     version = number(machine.libc.version or "")
     return machine.libc.name == _LIBC[platform.family] and (not version or version >= platform.libc)
 
 
-def _pip(tags: list[str], machine: Machine) -> Iterator[Finding]:
+def _pip(tags: list[str], machine: Probe) -> Iterator[Finding]:
     def first_pip(tag: str) -> Number:
         return next((pip for start, pip in _FIRST_PIP.items() if tag.startswith(start)), ())
 
@@ -114,7 +114,7 @@ def _pip(tags: list[str], machine: Machine) -> Iterator[Finding]:
         )
 
 
-def _system_libraries(linkage: Linkage, machine: Machine) -> Iterator[Finding]:
+def _system_libraries(linkage: Linkage, machine: Probe) -> Iterator[Finding]:
     offered = dict(machine.libstdcxx or {})
     if machine.libc.name == "glibc" and machine.libc.version:
         offered["GLIBC"] = machine.libc.version
@@ -151,7 +151,7 @@ def _system_libraries(linkage: Linkage, machine: Machine) -> Iterator[Finding]:
         )
 
 
-def _cpu(wheel: Wheel, linkage: Linkage, machine: Machine) -> Iterator[Finding]:
+def _cpu(wheel: Wheel, linkage: Linkage, machine: Probe) -> Iterator[Finding]:
     if machine.arch != "x86_64" or not machine.cpu.features:
         return
     level = max(elf.x86_level for elf in linkage.binaries.values())

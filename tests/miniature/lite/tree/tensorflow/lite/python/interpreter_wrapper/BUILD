@@ -14,6 +14,7 @@ genrule(
 cc_binary(
     name = "_pywrap_tensorflow_interpreter_wrapper.so",
     srcs = ["wrapper.c", "weights.h"],
+    linkopts = ["-Wl,-rpath,$$ORIGIN/../../.."],
     linkshared = True,
     deps = ["@kernels", "@pypi_numpy//:numpy_headers", "@python//:python_headers"],
 )
