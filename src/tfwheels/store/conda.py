@@ -9,7 +9,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 import rattler
-from rattler.exceptions import InstallerError
 
 from tfwheels.errors import FREE_SPACE, Error
 from tfwheels.recipe.lock import File
@@ -31,7 +30,7 @@ def install(packages: Mapping[File, Path], subdir: str, prefix: Path) -> None:
         )
         try:
             asyncio.run(installing)
-        except InstallerError as error:
+        except Exception as error:  # rattler's errors share no narrower base class.
             raise Error(f"Cannot install into {prefix}: {error}", FREE_SPACE) from error
     _postdate_bazel(prefix)
     _drop_gcc_rpath(prefix)

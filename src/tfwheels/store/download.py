@@ -159,9 +159,10 @@ def _local(url: str) -> Path:
 
 
 def _final(error: Exception) -> bool:
+    """A refusal, a malformed address or a bad certificate: no retry will mend these."""
     if isinstance(error, requests.HTTPError) and error.response is not None:
         return error.response.status_code < 500 and error.response.status_code not in _PASSING
-    return isinstance(error, ValueError | requests.exceptions.SSLError)  # A malformed address.
+    return isinstance(error, ValueError) or "CERTIFICATE_VERIFY_FAILED" in str(error)
 
 
 def _cause(error: BaseException) -> str:
