@@ -1,16 +1,25 @@
 """Commands in a Docker or Podman container: one container each, removed however we exit."""
 
 import os
+import re
 import secrets
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from tfwheels.executor.base import Command, Result
 from tfwheels.executor.host import Host
 
-# The image's own PATH, which leads to its compiler, is known only inside it.
-_EXTEND_PATH = 'PATH="$0$PATH" exec "$@"'
+# The image's own PATH, which leads to its compiler, is known only inside it. The shell stays on
+# as process 1, since few programs can be stopped in that role, and none of ours reaps orphans.
+_START = 'trap "exit 143" TERM; PATH="$0$PATH" "$@" & wait $!'
+
+_DEFAULTS = {
+    "HOME": "/tmp",
+    "USER": "tfwheels",  # Without it, Bazel fails under a uid that has no name.
+    "TAR_OPTIONS": "--no-same-owner",  # Or root would give files to uids that are not the user's.
+}
 
 
 @dataclass(frozen=True)
@@ -27,27 +36,27 @@ class Container:
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Result:
         name = f"tfwheels-{os.getpid()}-{secrets.token_hex(4)}"
-        env = {"HOME": "/tmp", "USER": "tfwheels", **(command.env or {})}
+        env = {**_DEFAULTS, **(command.env or {})}
+        env.pop("LC_ALL", None)  # The image names a locale that it has. CentOS 7 has no C.UTF-8.
         argv = [
             *(self.engine, "run", "--rm", f"--name={name}", f"--platform={self.platform}"),
             "--security-opt=label=disable",  # Or SELinux would have the whole cache relabelled.
             f"--volume={self.shared}:{self.shared}",
             f"--workdir={command.cwd or self.shared}",
             f"--network={'host' if self.network else 'none'}",
-            *self._user(),
+            f"--user={_user(self.host, self.engine)}",
             *(f"--env={variable}={value}" for variable, value in env.items()),
-            *(self.image, "/bin/sh", "-c", _EXTEND_PATH),
+            *(self.image, "/bin/sh", "-c", _START),
             "".join(f"{folder}:" for folder in command.path),
             *command.argv,
         ]
         with self.host.afterwards(Command([self.engine, "rm", "--force", name]), *self.locks):
             return self.host.run(Command(argv), on_line)
 
-    def _user(self) -> list[str]:
-        """The options that make files come out owned by the user."""
-        if os.getuid() == 0:
-            return []
-        if self.engine == "podman":
-            return ["--userns=keep-id"]
-        info = self.host.run(Command([self.engine, "info", "--format={{.SecurityOptions}}"]))
-        return [] if "rootless" in info.output else [f"--user={os.getuid()}:{os.getgid()}"]
+
+@cache
+def _user(host: Host, engine: str) -> str:
+    """Who to be inside, so that files come out as the user's. A rootless engine's root is that."""
+    info = host.run(Command([engine, "info"])).output
+    rootless = re.search(r"(?m)^ *rootless(: true)?$", info)
+    return "0:0" if rootless else f"{os.getuid()}:{os.getgid()}"

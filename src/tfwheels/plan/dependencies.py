@@ -10,7 +10,7 @@ from tfwheels.plan import tools
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.request import Request
 from tfwheels.plan.step import Step
-from tfwheels.plan.steps import BuildSdist, Fetch, Repair, Site, Test, Unpack
+from tfwheels.plan.steps import Assemble, BuildSdist, Fetch, Part, Repair, Site, Test, Unpack
 from tfwheels.recipe.lock import WantRelease, WantWheels
 from tfwheels.recipe.model import Dependency
 from tfwheels.recipe.requirements import applying, bare
@@ -55,9 +55,13 @@ class Dependencies:
         if needs := dependency.needs:
             libraries = self.inputs.install(", ".join(needs), request.target.arch, *needs)
         site = self.site(name, ["build", "setuptools", "wheel", *dependency.build_requires])
+        source: Unpack | Assemble
+        source = Unpack(title=f"unpack {sdist.file.filename}", archive=sdist)
+        if patches := tuple((each, request.entry.read(each)) for each in dependency.patches):
+            source = Assemble(title=f"patch {name}", copies=(("", Part(source)),), patches=patches)
         built = BuildSdist(
             title=f"build {label}",
-            source=Unpack(title=f"unpack {sdist.file.filename}", archive=sdist),
+            source=source,
             shell=tools.shell(request, self.inputs, self.python, site),
             libraries=libraries,
             env=dependency.env,

@@ -199,7 +199,7 @@ class Compile(Step):
 class BuildSdist(Step):
     area = "results"
 
-    source: Unpack
+    source: Unpack | Assemble
     shell: Shell
     libraries: Install | None
     env: Mapping[str, str]
