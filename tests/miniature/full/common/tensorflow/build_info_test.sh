@@ -1,0 +1,2 @@
+#!/usr/bin/env bash
+grep "machine $(uname -m)" tensorflow/build_info.txt

@@ -1,0 +1,214 @@
+"""The miniature workspace, and the real lite-2.14, built with real Bazel in real containers."""
+
+import re
+import signal
+import time
+import zipfile
+from dataclasses import replace
+
+import pytest
+import standin
+from miniature_full import ERAS, Mirror
+from standin import SMALL, in_image
+
+from tfwheels import Bazel, Flags, Git
+
+pytestmark = pytest.mark.proof
+
+KERNEL_ACTIONS = 6 + 7 + 1  # Generating, compiling and linking libtensorflow_framework.
+
+AS_DOCKER = """#!/bin/sh
+case $1 in
+info) podman "$@" | grep -v rootless ;;
+run) shift; exec podman run --userns=keep-id --passwd=false "$@" ;;
+*) exec podman "$@" ;;
+esac
+"""
+
+
+@pytest.fixture
+def bench():
+    return standin.Bench.cleared()
+
+
+@pytest.fixture
+def mirror(bench):
+    return Mirror(bench.folder / "mirror")
+
+
+def build_info(bench, receipt):
+    """What an action saw of its surroundings while the wheel was compiled."""
+    with zipfile.ZipFile(bench.folder / receipt["path"]) as wheel:
+        lines = wheel.read("tensorflow/build_info.txt").decode().splitlines()
+    return dict(line.split(" ", 1) for line in lines)
+
+
+def python_of(receipt):
+    assert receipt["status"] == "passed"
+    (trial,) = receipt["tests"]
+    return trial["facts"]["python"].rpartition(".")[0]
+
+
+def assert_one_shared_compile(wheels, pythons):
+    assert [python_of(each) for each in wheels] == list(pythons)
+    first, *later = (each["build"]["actions"] for each in wheels)
+    print("actions:", first, *later)
+    assert first["reused"] == 0
+    for actions in later:
+        assert actions["reused"] >= KERNEL_ACTIONS
+        assert 0 < actions["run"] <= first["run"] - KERNEL_ACTIONS
+
+
+def test_the_stand_in_lacks_what_manylinux_lacks():
+    script = "for tool in $*; do command -v $tool > /dev/null && echo $tool; done; true"
+    tools = ["apt-get", "bazel", "dpkg", "g++", "java", "python", "python3", "which", "yum", "zip"]
+    argv = ["podman", "run", "--rm", standin.image(), "sh", "-c", script, "sh", *tools]
+    assert standin.user().run(*argv).stdout.split() == ["g++", "which"]
+
+
+@pytest.mark.ci
+def test_a_build_is_shared_offline_and_owned_by_the_user(bench, mirror):
+    mirror.release(ERAS["2.4"], pythons=SMALL)
+    wheels = bench.build("mini", *in_image(pythons=SMALL)).wheels
+
+    assert_one_shared_compile(wheels, SMALL)
+    assert build_info(bench, wheels[0])["interfaces"] == "lo"
+    made = [*bench.folder.rglob("*"), *(bench.cache / "work").rglob("*")]
+    assert {path.lstat().st_uid for path in made} == {standin.user().uid}
+
+    compiles = bench.logs("compile")
+    assert bench.build("mini", *in_image(pythons=SMALL)).wheels == wheels
+    assert bench.logs("compile") == compiles
+
+
+@pytest.mark.parametrize("era", ERAS.values(), ids=ERAS)
+def test_every_era_compiles_once_for_all_its_pythons(era, bench, mirror):
+    mirror.release(era)
+    wheels = bench.build("mini", *in_image()).wheels
+
+    assert_one_shared_compile(wheels, era.pythons)
+    for receipt in wheels:
+        assert receipt["wheel"].startswith(f"tensorflow_x86_64-{era.version}-cp3")
+        assert "manylinux_2_17_x86_64" in receipt["wheel"]
+        assert receipt["build"]["bazel"] == (era.bazel.conda or era.bazel.version)
+
+
+def test_under_a_uid_with_no_name(bench, mirror):
+    """Docker's daemon keeps the user's uid and gives it no name. So does Podman, when told to."""
+    docker = bench.folder / "bin/docker"
+    docker.parent.mkdir()
+    docker.write_text(AS_DOCKER)
+    docker.chmod(0o755)
+    env = {"PATH": f"{docker.parent}:{standin.user().env['PATH']}"}
+    mirror.release(ERAS["1.15"])
+    image = f"--image={standin.image(pythons=SMALL)}"
+    (wheel,) = bench.build("mini", "--engine=docker", image, "--python=3.6", env=env).wheels
+
+    assert python_of(wheel) == "3.6"
+    info = build_info(bench, wheel)
+    assert (info["uid"], info["named"]) == (str(standin.user().uid), "no")
+
+
+def test_for_aarch64_under_emulation(bench, mirror):
+    mirror.release(replace(ERAS["2.4"], archiver="tar -cf"), tools=())
+    run = bench.build("mini", *in_image("aarch64"), "--mode=emulated", "--python=3.9")
+    (wheel,) = run.wheels
+
+    assert "QEMU runs the compiler" in run.errors
+    assert wheel["wheel"].startswith("tensorflow_aarch64-2.4.4-cp39-cp39-")
+    assert "manylinux_2_17_aarch64" in wheel["wheel"]
+    assert build_info(bench, wheel)["machine"] == wheel["tests"][0]["facts"]["machine"] == "aarch64"
+
+
+def test_on_the_host(bench, mirror):
+    mirror.release(ERAS["2.8"], pythons=("3.8", "3.10"))
+    wheels = bench.build("mini", "--engine=host").wheels
+
+    assert_one_shared_compile(wheels, ("3.8", "3.10"))
+    assert wheels[0]["build"]["image"] is None
+
+
+def test_a_python_spoilt_by_sharing_is_compiled_afresh(bench, mirror):
+    """Under a name that tfwheels does not know, the repository keeps the first Python's headers."""
+    mirror.release(replace(ERAS["2.4"], edits={"local_config_python": "local_headers"}))
+    run = bench.build("mini", *in_image(), "--python=3.8", "--python=3.9")
+
+    assert "3.9 does not import" in run.errors
+    assert "compiled for Python 3.8, but run on 3.9" in bench.logs("test-3.9")[0].read_text()
+    assert [python_of(each) for each in run.wheels] == ["3.8", "3.9"]
+    assert run.wheels[1]["build"]["actions"]["reused"] == 0
+
+
+@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGKILL], ids=["ctrl-c", "kill-9"])
+def test_no_container_outlives_a_stopped_build(stop, bench, mirror):
+    stall = {"echo machine": "touch $(@D)/stalled; sleep 3600; echo machine"}
+    mirror.release(replace(ERAS["2.4"], edits=stall))
+    with bench.start("mini", *in_image(), "--python=3.9") as process:
+        while not list(bench.cache.glob("work/*/tree/out/bazel-*/tensorflow/stalled")):
+            assert process.poll() is None, process.stderr.read()
+            time.sleep(0.2)
+        assert len(standin.user().containers(process)) == 1
+        process.send_signal(stop)
+        assert "Traceback" not in process.communicate()[1]
+    assert process.returncode != 0
+
+    # The workspace's lock is held until the container has gone, so the next run cannot meet it.
+    (lock,) = (bench.cache / "locks").glob("work-mini-x86_64-upstream-podman")
+    standin.user().run("flock", lock, "true")
+    assert standin.user().containers(process) == []
+
+
+def test_git_reads_its_pins_from_the_commit(bench, mirror):
+    head = replace(ERAS["2.20"], version="2.22.0")
+    mirror.release(head, source=Git("HEAD", version="2.21.0"), pythons=("3.6",))
+    commit = mirror.commit(head, "refs/heads/master")
+    run = bench.build("mini", *in_image())
+
+    assert_one_shared_compile(run.wheels, head.pythons)
+    for receipt in run.wheels:
+        assert re.match(r"tensorflow_x86_64-2\.22\.0\.dev\d{12}-cp3", receipt["wheel"])
+        assert any(commit in each["name"] for each in receipt["build"]["inputs"])
+
+
+def test_ref_builds_another_tag_with_its_own_bazel_and_runs_unit_tests(bench, mirror):
+    mirror.release(ERAS["2.8"])
+    mirror.commit(ERAS["2.4"], "refs/tags/v2.4.4")
+    unit_tests = "--unit-tests=//tensorflow:build_info_test"
+    (wheel,) = bench.build("mini", *in_image(), "--python=3.9", "--ref=v2.4.4", unit_tests).wheels
+
+    assert wheel["wheel"].startswith("tensorflow_x86_64-2.4.4-cp39")
+    assert wheel["build"]["bazel"] == "3.5.1"
+    assert "1 test passes" in bench.logs("compile")[0].read_text()
+
+    missing = bench.build("mini", *in_image(), "--ref=v2.4.5")
+    assert missing.status != 0
+    assert "no tag or branch called v2.4.5" in missing.errors
+
+
+REFUSED = {
+    "configure": ({"questions": "TF_NEED_TPU"}, {}, "configure.py failed"),
+    "range": ({"accepts": ("3.7.2", "3.99.0")}, {}, "accepts Bazel 3.7.2 to 3.99.0, and not 3.5.1"),
+    "pin": ({}, {"bazel": Bazel("3.1.0", substitutes={"x86_64": "3.5.1"})}, "says 3.5.1"),
+    "config": ({}, {"flags": (Flags("--config=nonncl", why="a slip"),)}, "no --config=nonncl"),
+    "python": ({}, {"pythons": ("3.9",)}, "has no Python 3.9"),
+}
+
+
+@pytest.mark.ci
+@pytest.mark.parametrize(("change", "fields", "message"), REFUSED.values(), ids=REFUSED)
+def test_a_mistake_is_refused_before_the_compile(change, fields, message, bench, mirror):
+    mirror.release(replace(ERAS["2.4"], **change), **{"pythons": ("3.10",)} | fields)
+    run = bench.build("mini", *in_image(pythons=SMALL))
+
+    assert run.status != 0
+    assert message in run.errors
+    assert bench.logs("fetch-and-analyse") == bench.logs("compile") == []
+
+
+def test_the_real_lite_2_14(bench):
+    (wheel,) = bench.build("lite-2.14", *in_image(), "--python=3.11", "--sources=debian").wheels
+
+    print("actions:", wheel["build"]["actions"])
+    assert wheel["wheel"].startswith("tflite_runtime-2.14.1-cp311-cp311-")
+    assert "manylinux_2_17_x86_64" in wheel["wheel"]
+    assert (wheel["status"], wheel["build"]["engine"]) == ("passed", "podman")
