@@ -11,7 +11,7 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name, parse_sdist_filename, parse_wheel_filename
 from packaging.version import Version
 from pypi_simple import DistributionPackage
-from rattler.exceptions import GatewayError, SolverError
+from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 
 from tfwheels.errors import Error
 from tfwheels.files import sha256
@@ -136,7 +136,7 @@ async def _packages(want: WantConda, channel: str, store: Store) -> tuple[File, 
             platforms=[rattler.Subdir(want.subdir), "noarch"],
             virtual_packages=system,
         )
-    except (SolverError, GatewayError) as error:
+    except (GatewayError, InvalidMatchSpecError, SolverError) as error:
         raise Error(
             f"Cannot resolve {want}. {str(error).strip()}",
             f"Ask for another version in the recipe, or set {variable('conda')}.",
