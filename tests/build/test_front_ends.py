@@ -26,6 +26,7 @@ def test_help_is_help_in_each(command):
     done = run(BIN / command[0], *command[1:], "--help")
     assert done.returncode == 0
     assert "--bazel-flag" in done.stdout
+    assert all(line.startswith("nox > ") for line in done.stderr.splitlines())
 
 
 def test_invokes_own_dry_flag_is_a_dry_run(tmp_path):

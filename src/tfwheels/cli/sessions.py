@@ -1,5 +1,6 @@
 """nox sessions: `nox -s build-RECIPE -- FLAGS` is `tfwheels build RECIPE FLAGS`."""
 
+import logging
 import os
 import re
 import sys
@@ -37,12 +38,15 @@ def _register(recipe: str) -> None:
     def build(session: nox.Session) -> None:
         if recipe not in _typed():
             session.skip(f"A build takes long, so it runs only by name: nox -s {session.name}")
+        logging.disable(logging.WARNING)  # nox would show every library's debug messages.
         try:
             with session.chdir(session.invoked_from):
                 main(["build", recipe, *session.posargs])
         except SystemExit as end:
             if end.code:
                 session.error("the build failed")
+        finally:
+            logging.disable(logging.NOTSET)
 
     build.__doc__ = f"Build the recipe {recipe}. For its flags, add: -- --help"
     nox.session(name=f"build-{recipe}", python=False, default=False)(build)
