@@ -6,6 +6,7 @@ recipe = Recipe(
     source=Release("1.15.5"),
     pythons=("3.6", "3.7"),
     arches=("aarch64", "x86_64"),
+    proven={"x86_64": "rehearsed"},
     bazel=Bazel("0.26.1"),  # The newest that its configure.py accepts.
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
     patches=("tf-1.15-requirements.patch",),
@@ -26,9 +27,10 @@ recipe = Recipe(
         ),
         Dependency(
             "h5py==2.10.0",
-            needs=("hdf5=1.10.5=nompi*",),  # It does not compile against 1.12 or later.
+            needs=("hdf5 1.10.5 nompi*",),  # It does not compile against 1.12 or later.
             build_requires=("cython==0.29.37", "numpy==1.18.5", "pkgconfig", "six"),
             env={"HDF5_DIR": "{prefix}"},
         ),
+        Dependency('termcolor==1.1.0; python_version < "3.7"'),
     ),
 )

@@ -18,10 +18,11 @@ recipe = Recipe(
     dependencies=(
         Dependency(
             "h5py==3.1.0",
-            needs=("hdf5=1.14.6=nompi*", "libcurl<8.19"),  # A later libcurl needs a new libstdc++.
+            needs=("hdf5 1.14.6 nompi*", "libcurl<8.19"),  # A later libcurl needs a new libstdc++.
             build_requires=("cython==0.29.37", "numpy==1.19.5"),
             env={"HDF5_DIR": "{prefix}", "H5PY_SETUP_REQUIRES": "0"},
             patches=("h5py-3.1-driver-version.patch", "h5py-3.1-numpy-cap.patch"),
         ),
+        Dependency('termcolor==1.1.0; python_version < "3.7"'),
     ),
 )

@@ -6,6 +6,7 @@ recipe = Recipe(
     source=Release("2.6.5"),
     pythons=("3.6", "3.7", "3.8", "3.9"),
     arches=("aarch64", "x86_64"),
+    proven={"x86_64": "rehearsed"},
     bazel=Bazel("3.7.2"),
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
     patches=("tf-2.6-requirements.patch",),
@@ -18,10 +19,11 @@ recipe = Recipe(
     dependencies=(
         Dependency(
             "h5py==3.1.0",
-            needs=("hdf5=1.14.6=nompi*", "libcurl<8.19"),  # A later libcurl needs a new libstdc++.
+            needs=("hdf5 1.14.6 nompi*", "libcurl<8.19"),  # A later libcurl needs a new libstdc++.
             build_requires=("cython==0.29.37", "numpy==1.19.5"),
             env={"HDF5_DIR": "{prefix}", "H5PY_SETUP_REQUIRES": "0"},
             patches=("h5py-3.1-driver-version.patch", "h5py-3.1-numpy-cap.patch"),
         ),
+        Dependency('termcolor==1.1.0; python_version < "3.7"'),
     ),
 )

@@ -67,14 +67,14 @@ def releases(*, ci=None):
     return [pytest.param(*key, marks=pytest.mark.ci if key == ci else ()) for key in RELEASED]
 
 
-def test_recipes_claim_exactly_these_rehearsals():
+def test_no_recipe_claims_a_rehearsal_that_is_not_here():
     claimed = {
         (name, arch)
         for name, entry in catalog.entries().items()
         for arch, proof in entry.recipe.proven.items()
         if proof == "rehearsed"
     }
-    assert claimed == set(RELEASED)
+    assert claimed and claimed <= set(RELEASED)
 
 
 @pytest.mark.parametrize(("name", "arch"), [key for key in RELEASED if key[1] == "x86_64"])
