@@ -18,7 +18,7 @@ recipe = Recipe(
     dependencies=(
         Dependency(
             "h5py==2.10.0",
-            needs=("hdf5 1.10.5 nompi*",),  # It does not compile against 1.12 or later.
+            needs=("hdf5 1.10.5.* nompi*",),  # It does not compile against 1.12 or later.
             build_requires=("cython==0.29.37", "numpy==1.19.5", "pkgconfig", "six"),
             env={"HDF5_DIR": "{prefix}"},
         ),
