@@ -77,7 +77,8 @@ def test_a_build_is_shared_offline_and_owned_by_the_user(bench, mirror):
     assert {path.lstat().st_uid for path in made} == {standin.user().uid}
 
     compiles = bench.logs("compile")
-    assert bench.build("mini", *in_image(pythons=SMALL)).wheels == wheels
+    again = bench.build("mini", *in_image(pythons=SMALL)).wheels
+    assert [each["sha256"] for each in again] == [each["sha256"] for each in wheels]
     assert bench.logs("compile") == compiles
 
 
