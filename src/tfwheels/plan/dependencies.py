@@ -1,7 +1,7 @@
 """Plans the wheels that PyPI lacks for the target, and the packages that a build needs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -42,6 +42,8 @@ class Dependencies:
         want = WantWheels(tuple(map(bare, wanted)), tuple(self.built), target, self.python)
         named = {canonicalize_name(each.name) for each in wanted}
         ours = [wheel for name, wheel in self.built.items() if name in named]
+        if ours and not self.request.platform:  # Their tag is whatever this machine's glibc gave.
+            target = replace(target, glibc=tools.NEWEST_GLIBC)
         return Site(
             title=f"install what {purpose} needs to build for {self.python}",
             target=target,

@@ -22,6 +22,8 @@ from tfwheels.plan.steps import (
 from tfwheels.recipe.lock import WantFile, WantWheel
 from tfwheels.target import Target, python_tags
 
+NEWEST_GLIBC = "2.40"  # That uv has a name for.
+
 
 def bazel(request: Request, inputs: Inputs) -> Bazel:
     """conda-forge's if the recipe says so, else an official binary, else a bootstrap."""

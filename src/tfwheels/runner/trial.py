@@ -1,20 +1,24 @@
 """Installs a wheel into an empty folder, binaries only, and runs a smoke test on it."""
 
 import json
+import platform
 import re
 import shutil
 from collections.abc import Sequence
 from pathlib import Path
+
+from packaging.version import Version
 
 from tfwheels import payload
 from tfwheels.errors import Error
 from tfwheels.executor import Command
 from tfwheels.plan.request import Place
 from tfwheels.plan.steps import Runtime
+from tfwheels.plan.tools import NEWEST_GLIBC
 from tfwheels.runner import shells
 from tfwheels.runner.job import Job, failed
 from tfwheels.store.uv import uv_pip
-from tfwheels.target import Arch
+from tfwheels.target import Arch, Target
 from tfwheels.wheelhouse.receipt import Trial
 
 _PACKAGE = re.compile(r"([A-Za-z]\w*)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.so)")
@@ -58,9 +62,8 @@ def run(
         options = [f"--find-links={each.absolute().as_uri()}" for each in links]
         options += [] if index else ["--no-index"]
         install = ["install", f"--target={folder / _SITE}", *options, wheel.absolute().as_uri()]
-        command = uv_pip(
-            install, runtime.target, runtime.python.version, job.mirrors if index else None
-        )
+        mirrors = job.mirrors if index else None
+        command = uv_pip(install, _platform(runtime), runtime.python.version, mirrors)
         job.run(command, f"{wheel.name} does not install from binaries alone", _UNMET)
         result = job.attempt(_python(runtime, folder, job), executor)
     for line in result.output.splitlines():
@@ -71,6 +74,13 @@ def run(
     if result.status != 0:
         raise failed(result, f"{wheel.name} failed its test on {cpu}", _BROKEN)
     return facts
+
+
+def _platform(runtime: Runtime) -> Target:
+    """With neither a sysroot nor an image, the wheel meets this machine's glibc."""
+    if runtime.sysroot or runtime.place:
+        return runtime.target
+    return Target(runtime.target.arch, min(platform.libc_ver()[1], NEWEST_GLIBC, key=Version))
 
 
 def _script(path: Path) -> str:

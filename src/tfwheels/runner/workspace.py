@@ -51,7 +51,7 @@ class Workspace:
             shutil.copytree(job.path(step.tree), slot.path, symlinks=True)
             slot.finish(step.tree.key)
         venv = self.home / "python"
-        self._path = [*shells.prepare(step.shell, venv, job), job.path(step.bazel.program) / "bin"]
+        self._path = [job.path(step.bazel.program) / "bin", *shells.prepare(step.shell, venv, job)]
         python = str(venv / "bin/python") if step.shell.python else sys.executable
         settings = {"PYTHON_BIN_PATH": python, "PYTHON_LIB_PATH": str(venv / "site")}
         command = self.command(job, python, "configure.py", **settings)
