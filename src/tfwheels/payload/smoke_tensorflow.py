@@ -16,7 +16,8 @@ if __name__ == "__main__":
     model.compile(optimizer=tf.keras.optimizers.SGD(0.05), loss=tf.keras.losses.MeanSquaredError())
     model.fit(inputs, labels, batch_size=32, epochs=10, verbose=0)
     model.save("model.h5")
-    predicted = tf.keras.models.load_model("model.h5").predict(inputs, verbose=0)
+    loaded = tf.keras.models.load_model("model.h5", compile=False)  # 1.14 cannot restore the loss.
+    predicted = loaded.predict(inputs, verbose=0)
     if not np.allclose(predicted, model.predict(inputs, verbose=0), atol=1e-5):
         raise SystemExit("The model changed when it was saved and loaded.")
     error = float(np.abs(predicted - labels).mean())
