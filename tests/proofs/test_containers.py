@@ -175,9 +175,9 @@ def test_ref_builds_another_tag_with_its_own_bazel_and_runs_unit_tests(bench, mi
     mirror.release(ERAS["2.8"])
     mirror.commit(ERAS["2.4"], "refs/tags/v2.4.4")
     unit_tests = "--unit-tests=//tensorflow:build_info_test"
-    (wheel,) = bench.build("mini", *in_image(), "--python=3.9", "--ref=v2.4.4", unit_tests).wheels
+    (wheel,) = bench.build("mini", *in_image(), "--python=3.10", "--ref=v2.4.4", unit_tests).wheels
 
-    assert wheel["wheel"].startswith("tensorflow_x86_64-2.4.4-cp39")
+    assert wheel["wheel"].startswith("tensorflow_x86_64-2.4.4-cp310")
     assert wheel["build"]["bazel"] == "3.5.1"
     assert "1 test passes" in bench.logs("compile")[0].read_text()
 
