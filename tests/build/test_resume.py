@@ -71,17 +71,21 @@ def test_two_runs_at_once_share_the_work(site, tmp_path):
     assert sha256(a) == sha256(b) == receipts(tmp_path / "a")["3.12"]["sha256"]
 
 
-def test_a_full_disk_shows_no_half_written_wheel(site, tmp_path):
+@pytest.mark.parametrize(("place", "size"), [("wheelhouse", "16k"), ("workspace", "2m")])
+def test_a_full_disk_shows_no_half_written_wheel_and_goes_on(site, tmp_path, place, size):
     if subprocess.run(["unshare", "-rm", "true"]).returncode:
         pytest.skip("a small file system needs a user namespace")
-    build = shlex.join(site.command(tmp_path, *ONE))
+    small, flags = tmp_path, ()
+    if place == "workspace":
+        small, flags = site.cache / "work", ("--bazel-flag=--define=starved=yes",)
+    build = shlex.join(site.command(tmp_path, *ONE, *flags))
     script = f"""
-        mount -t tmpfs -o size=16k tmpfs "$0"
-        {build} >/dev/null; echo "status $?, files: $(ls -A "$0")"
-        mount -o remount,size=10m "$0"
-        {build} >/dev/null; echo "status $?, wheels: $(ls "$0" | grep -c 'whl$')"
+        mount -t tmpfs -o size={size} tmpfs "$0"
+        {build} >/dev/null; echo "status $?, files: $(ls -A "$1")"
+        mount -o remount,size=500m "$0"
+        {build} >/dev/null; echo "status $?, wheels: $(ls "$1" | grep -c 'whl$')"
     """
-    command = ["unshare", "-rm", "sh", "-c", script, tmp_path]
+    command = ["unshare", "-rm", "sh", "-c", script, small, tmp_path]
     done = subprocess.run(command, env=site.env, capture_output=True, text=True)
-    assert done.stdout.splitlines() == ["status 1, files: ", "status 0, wheels: 1"]
-    assert "No space left" in done.stderr and "remedy: Free some space" in done.stderr
+    assert done.stdout.splitlines() == ["status 1, files: ", "status 0, wheels: 1"], done.stderr
+    assert "`tfwheels clean`" in done.stderr

@@ -1,5 +1,6 @@
 """Runs steps on demand: each at most once, under a lock, with a log and a record."""
 
+import errno
 import os
 import re
 import time
@@ -86,6 +87,9 @@ class Runner:
                 job.log(f"# {step.title} ({step.key})")
                 self._perform(step, job)
         except Error as error:
+            if self.results.store.is_full():  # The other wheels would only fail the same way.
+                full = errno.ENOSPC
+                raise OSError(full, os.strerror(full), self.results.store.root) from error
             self._records[step.key] = job.record
             self.reporter.ended(step, time.monotonic() - start, failed=True)
             self._failures[step.key] = _diagnosed(step, error, log)

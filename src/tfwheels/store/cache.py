@@ -27,6 +27,7 @@ AREAS = {
     "logs": "a log per step",
 }
 
+_NEARLY_FULL = 50 * 10**6
 _PLAIN = re.compile(r"[A-Za-z0-9/._+@-]+")
 _TAG = "Signature: 8a477f597d28d172789f06886806bc55\n# Made by tfwheels.\n"
 
@@ -124,6 +125,11 @@ class Store:
     def free_space(self) -> int:
         existing = next(path for path in (self.root, *self.root.parents) if path.exists())
         return shutil.disk_usage(existing).free
+
+    def is_full(self) -> bool:
+        """Compilers and Bazel do not always say so when that is why they failed."""
+        folders = filter(Path.exists, (self.root / area for area in AREAS))
+        return any(shutil.disk_usage(folder).free < _NEARLY_FULL for folder in folders)
 
     def usage(self) -> dict[str, int]:
         """Bytes by area. A file with several links counts once."""
