@@ -145,6 +145,7 @@ class Mirror:
             bazel=era.bazel,
             build_requires=(*NUMPY, "setuptools", "wheel"),
             smoke_test="smoke.py",
+            disk_gb=1,
         )
         text = f"from tfwheels import *\nrecipe = {replace(usual, **fields)!r}\n"
         text = re.sub(r"Flags\(flags=", "Flags(*", text)

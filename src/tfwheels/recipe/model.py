@@ -117,5 +117,6 @@ class Recipe:
     no_interpreter: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
     stubs: tuple[str, ...] = ()
     debian: DebianSources | None = None
+    disk_gb: int | None = None
     smoke_test: str | None = None
     proven: Mapping[str, str] = field(default_factory=dict)

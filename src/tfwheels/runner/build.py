@@ -33,9 +33,9 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Pla
     lasts = [_way(goal, runner) for goal in planned.goals]
     preflight(planned.request, lasts, runner, wheelhouse.path, choices.problems)
 
-    # Downloads come first. A failure here is reported by the wheel that it hits.
-    for download in only(Fetch, runner.pending(lasts)):
-        with suppress(Error):
+    # Downloads come first, until one fails: the rest may well too. The wheel that it hits says so.
+    with suppress(Error):
+        for download in only(Fetch, runner.pending(lasts)):
             runner.ensure(download)
 
     outcome = Outcome({}, {})

@@ -11,6 +11,7 @@ from tfwheels.files import human_size
 from tfwheels.plan.request import Request
 from tfwheels.plan.step import Step, only
 from tfwheels.plan.steps import Assemble, Compile, Configure, Fetch, Install, Test, Unpack, Verify
+from tfwheels.recipe.products import GB
 from tfwheels.runner import shells
 from tfwheels.runner.choose import BAZEL_MEMORY
 from tfwheels.runner.engine import Runner
@@ -122,7 +123,7 @@ def _disk(request: Request, pending: list[Step], runner: Runner) -> Iterator[Err
     needed += _GROWTH * sum(step.file.size or 0 for step in unpacked)
     workspaces = {step.workspace for step in only(Configure, pending)}
     if any(not (store.root / "work" / name).exists() for name in workspaces):
-        needed += request.product.disk
+        needed += (request.recipe.disk_gb or 0) * GB or request.product.disk
     if (free := store.free_space()) < needed:
         message = f"The build needs about {human_size(needed)} more in {store.root}"
         yield Error(f"{message}, which has {human_size(free)} free.", FREE_SPACE)

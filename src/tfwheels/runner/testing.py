@@ -9,6 +9,7 @@ from packaging.version import Version
 from tfwheels.errors import Error
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.steps import Try
+from tfwheels.plan.tools import NEWEST_GLIBC
 from tfwheels.recipe import catalog
 from tfwheels.runner import locking, trial
 from tfwheels.runner.engine import Runner
@@ -19,7 +20,6 @@ from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Receipt, Trial
 
 _SYSROOTS = ("2.17", "2.28", "2.34")  # The glibc versions that conda-forge packages.
-_NEWEST_GLIBC = "2.40"  # That uv has a name for.
 
 
 def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, Error | None]:
@@ -73,7 +73,7 @@ def _target(wheel: Wheel, here: str) -> tuple[Target, bool]:
     if not platforms and all(tag.platform != "any" for tag in wheel.tags):
         raise wheel.error("it is not for Linux", "Test it on its own system.")
     if not platforms or platforms[0].arch == here:
-        glibc = min(platform.libc_ver()[1], _NEWEST_GLIBC, key=Version)
+        glibc = min(platform.libc_ver()[1], NEWEST_GLIBC, key=Version)
         return Target(find_arch(here), glibc), False
     floor = Version(dotted(platforms[0].libc) or "0")
     glibc = next((each for each in _SYSROOTS if Version(each) >= floor), _SYSROOTS[-1])
