@@ -9,7 +9,6 @@ import ctypes
 import json
 import os
 import statistics
-import subprocess
 import sys
 import tempfile
 import time
@@ -25,12 +24,16 @@ NOT_OURS = ("fetch ", "unpack ", "install ", "compile ", "test ")  # Downloads, 
 def measure(command, env):
     """Wall seconds, CPU seconds and the result. Bazel's server, an orphan, becomes our child."""
     start, before = time.monotonic(), sum(os.times()[2:4])
-    done = subprocess.run(command, env=env, stdout=subprocess.PIPE, check=True)
-    wall = time.monotonic() - start
-    with suppress(ChildProcessError):
-        while True:
-            os.wait()
-    return wall, sum(os.times()[2:4]) - before, json.loads(done.stdout)
+    with tempfile.TemporaryFile() as output:
+        redirect = [(os.POSIX_SPAWN_DUP2, output.fileno(), 1)]
+        build = os.posix_spawn(command[0], command, env, file_actions=redirect)
+        with suppress(ChildProcessError):
+            while True:  # At once: `bazel shutdown` waits until its server has been reaped.
+                pid, status = os.wait()
+                if pid == build and status:
+                    sys.exit("The build failed.")
+        output.seek(0)
+        return time.monotonic() - start, sum(os.times()[2:4]) - before, json.load(output)
 
 
 def report(wall, total, wheels, repeats):

@@ -6,6 +6,7 @@ recipe = Recipe(
     source=Release("1.14.0"),
     pythons=("3.6", "3.7"),
     arches=("aarch64", "x86_64"),
+    proven={"x86_64": "rehearsed"},
     bazel=Bazel("0.24.1"),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),

@@ -6,6 +6,7 @@ recipe = Recipe(
     source=Release("2.1.4"),
     pythons=("3.6", "3.7"),
     arches=("aarch64", "x86_64"),
+    proven={"x86_64": "rehearsed"},
     bazel=Bazel("0.29.1"),
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
     patches=("tf-2.1-requirements.patch",),

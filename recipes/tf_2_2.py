@@ -6,6 +6,7 @@ recipe = Recipe(
     source=Release("2.2.3"),
     pythons=("3.6", "3.7", "3.8"),
     arches=("aarch64", "x86_64"),
+    proven={"x86_64": "rehearsed"},
     bazel=Bazel("2.0.0"),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
