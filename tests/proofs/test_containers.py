@@ -174,8 +174,10 @@ def test_git_reads_its_pins_from_the_commit(bench, mirror):
 def test_ref_builds_another_tag_with_its_own_bazel_and_runs_unit_tests(bench, mirror):
     mirror.release(ERAS["2.8"])
     mirror.commit(ERAS["2.4"], "refs/tags/v2.4.4")
-    unit_tests = "--unit-tests=//tensorflow:build_info_test"
-    (wheel,) = bench.build("mini", *in_image(), "--python=3.10", "--ref=v2.4.4", unit_tests).wheels
+    flags = ["--python=3.10", "--ref=v2.4.4", "--unit-tests=//tensorflow:build_info_test"]
+    # Any test has Bazel download its coverage tools, unless something else stands in their place.
+    flags += ["--bazel-flag=--coverage_report_generator=@bazel_tools//tools/test:collect_coverage"]
+    (wheel,) = bench.build("mini", *in_image(), *flags).wheels
 
     assert wheel["wheel"].startswith("tensorflow_x86_64-2.4.4-cp310")
     assert wheel["build"]["bazel"] == "3.5.1"
