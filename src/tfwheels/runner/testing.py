@@ -2,13 +2,15 @@
 
 import platform
 import re
+from collections.abc import Callable
 from pathlib import Path
+from typing import TypeVar
 
 from packaging.version import Version
 
 from tfwheels.errors import Error
 from tfwheels.plan.inputs import Inputs
-from tfwheels.plan.steps import Try
+from tfwheels.plan.steps import Runtime, Try
 from tfwheels.plan.tools import NEWEST_GLIBC
 from tfwheels.recipe import catalog
 from tfwheels.runner import locking, trial
@@ -19,28 +21,19 @@ from tfwheels.wheel.platforms import Platform, dotted
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Receipt, Trial
 
+T = TypeVar("T")
+
 _SYSROOTS = ("2.17", "2.28", "2.34")  # The glibc versions that conda-forge packages.
 
 
 def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, Error | None]:
     """Write the wheel's receipt, and return it with the reason if the wheel failed."""
-    with Wheel(path) as wheel:
-        python = _python(wheel)
-        target, foreign = _target(wheel, runner.machine.arch)
-    if foreign:
-        trial.qemu(target.arch)
-
-    def planner(inputs: Inputs) -> Try:
-        return Try(
-            title=f"test {path.name}",
-            wheel=str(path.absolute()),
-            runtime=inputs.runtime(python, target, emulated=foreign),
-            links=(str(wheelhouse.path.absolute()),) if wheelhouse.path.is_dir() else (),
-        )
-
-    recorded = runner.results.store.lock_path("test")
-    locks = [entry.lock_path for entry in catalog.entries().values()]  # Any can supply a Python.
-    step = locking.settle(planner, locking.merged(*locks, recorded), recorded, runner)
+    step = Try(
+        title=f"test {path.name}",
+        wheel=str(path.absolute()),
+        runtime=runtime_for(path, runner),
+        links=(str(wheelhouse.path.absolute()),) if wheelhouse.path.is_dir() else (),
+    )
     if runner.pending(list(step.needs)):
         runner.announce_downloads([step])
     for need in step.needs:  # If one of these fails, that says nothing about the wheel.
@@ -57,6 +50,23 @@ def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, E
     receipt = wheelhouse.update(path, Receipt.of(path, trials))
     wheelhouse.record(path, receipt)
     return receipt, failure
+
+
+def runtime_for(path: Path, runner: Runner) -> Runtime:
+    """A Python that the wheel runs on. It has a sysroot if it is to be emulated."""
+    with Wheel(path) as wheel:
+        python = _python(wheel)
+        target, foreign = _target(wheel, runner.machine.arch)
+    if foreign:
+        trial.qemu(target.arch)
+    return settled(lambda inputs: inputs.runtime(python, target, emulated=foreign), runner)
+
+
+def settled(planner: Callable[[Inputs], T], runner: Runner) -> T:
+    """Plan something that belongs to no recipe. Any recipe's lock can supply its inputs."""
+    recorded = runner.results.store.lock_path("test")
+    locks = [entry.lock_path for entry in catalog.entries().values()]
+    return locking.settle(planner, locking.merged(*locks, recorded), recorded, runner)
 
 
 def _python(wheel: Wheel) -> str:

@@ -22,7 +22,7 @@ from tfwheels.target import Arch, Target
 from tfwheels.wheelhouse.receipt import Trial
 
 _PACKAGE = re.compile(r"([A-Za-z]\w*)(?:/__init__\.py|\.py|(?:\.[\w-]+)?\.so)")
-_SITE = "site-packages"  # Under any other name, TensorFlow leaves some kernels unloaded.
+SITE = "site-packages"  # Under any other name, TensorFlow leaves some kernels unloaded.
 _UNMET = "Supply a wheel of the missing requirement: as a Dependency, or in the wheelhouse."
 _BROKEN = "Do not ship it. `tfwheels check` and the log may show why."
 
@@ -59,13 +59,9 @@ def run(
     with job.results.store.scratch() as folder:
         (folder / "smoke.py").write_text(script or _script(wheel), encoding="utf-8")
         shutil.copy(payload.FOLDER / "run_smoke.py", folder / "run.py")
-        options = [f"--find-links={each.absolute().as_uri()}" for each in links]
-        options += [] if index else ["--no-index"]
-        install = ["install", f"--target={folder / _SITE}", *options, wheel.absolute().as_uri()]
-        mirrors = job.mirrors if index else None
-        command = uv_pip(install, _platform(runtime), runtime.python.version, mirrors)
-        job.run(command, f"{wheel.name} does not install from binaries alone", _UNMET)
-        result = job.attempt(_python(runtime, folder, job), executor)
+        install([wheel], runtime, folder / SITE, job, links=links, index=index)
+        command = python(runtime, folder, job, "run.py", SITE, "smoke.py")
+        result = job.attempt(command, executor)
     for line in result.output.splitlines():
         if line.startswith("facts: "):
             facts |= json.loads(line.removeprefix("facts: "))
@@ -74,6 +70,25 @@ def run(
     if result.status != 0:
         raise failed(result, f"{wheel.name} failed its test on {cpu}", _BROKEN)
     return facts
+
+
+def install(
+    wanted: Sequence[Path | str],
+    runtime: Runtime,
+    site: Path,
+    job: Job,
+    *,
+    links: Sequence[Path] = (),
+    index: bool = True,
+) -> None:
+    """Install wheels and requirements into `site`, as the runtime would, from binaries only."""
+    options = [f"--find-links={each.absolute().as_uri()}" for each in links]
+    options += [] if index else ["--no-index"]
+    options += [each.absolute().as_uri() if isinstance(each, Path) else each for each in wanted]
+    mirrors = job.mirrors if index else None
+    arguments = ["install", f"--target={site}", *options]
+    command = uv_pip(arguments, _platform(runtime), runtime.python.version, mirrors)
+    job.run(command, f"{Path(wanted[0]).name} does not install from binaries alone", _UNMET)
 
 
 def _platform(runtime: Runtime) -> Target:
@@ -93,15 +108,9 @@ def _script(path: Path) -> str:
     return payload.smoke(*packages)
 
 
-def _python(runtime: Runtime, folder: Path, job: Job) -> Command:
-    python: list[str | Path] = [
-        shells.interpreter(runtime.python, job),
-        "-I",
-        "-S",
-        "run.py",
-        _SITE,
-        "smoke.py",
-    ]
+def python(runtime: Runtime, folder: Path, job: Job, *arguments: str | Path) -> Command:
+    """The runtime's interpreter, isolated and with no site, working in `folder`."""
+    python = [shells.interpreter(runtime.python, job), "-I", "-S", *arguments]
     env = {"HOME": str(folder), "LC_ALL": "C.UTF-8"}
     if not runtime.python.install:
         return Command(python, env, folder)
