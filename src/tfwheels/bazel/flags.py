@@ -35,15 +35,21 @@ FIRST_VERSION: dict[str, str] = {
     # How code is compiled.
     "--action_env": _OLDEST_PIN,
     "--compilation_mode": _OLDEST_PIN,
+    "--conlyopt": _OLDEST_PIN,
     "--copt": _OLDEST_PIN,
     "--cpu": _OLDEST_PIN,
     "--crosstool_top": _OLDEST_PIN,
     "--cxxopt": _OLDEST_PIN,
     "--define": _OLDEST_PIN,
+    "--distinct_host_configuration": _OLDEST_PIN,
+    "--features": _OLDEST_PIN,
     "--host_copt": _OLDEST_PIN,
+    "--host_cpu": _OLDEST_PIN,
     "--host_crosstool_top": _OLDEST_PIN,
+    "--host_cxxopt": _OLDEST_PIN,
     "--host_linkopt": _OLDEST_PIN,
     "--incompatible_strict_action_env": "0.21.0",  # By the changelog; experimental until then.
     "--linkopt": _OLDEST_PIN,
+    "--per_file_copt": _OLDEST_PIN,
     "--platforms": _OLDEST_PIN,
 }
