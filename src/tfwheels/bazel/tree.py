@@ -5,16 +5,15 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.requirements import Requirement
 from packaging.version import Version
 
+from tfwheels.bazel.requirements import declared
 from tfwheels.errors import Error, choices
 
 _NUMBER = r"\d+\.\d+\.\d+"
-_VERSION_FILES = (
-    "tensorflow/tf_version.bzl",
-    "tensorflow/tensorflow.bzl",
-    "tensorflow/tools/pip_package/setup.py",
-)
+_SETUP = "tensorflow/tools/pip_package/setup.py"
+_VERSION_FILES = ("tensorflow/tf_version.bzl", "tensorflow/tensorflow.bzl", _SETUP)
 
 
 @dataclass(frozen=True)
@@ -45,6 +44,20 @@ class Tree:
         )
         return tuple(f"3.{minor}" for minor in sorted(int(name[1]) for name in names if name))
 
+    def advertised_pythons(self) -> tuple[str, ...]:
+        """Those from 3.6 on that setup.py has a classifier for."""
+        minors = map(int, re.findall(r"Programming Language :: Python :: 3\.(\d+)", self._setup()))
+        return tuple(f"3.{minor}" for minor in sorted(set(minors)) if minor >= 6)
+
+    def requirements(self) -> list[Requirement]:
+        """The wheel's, as far as setup.py spells them out."""
+        return declared(self._setup())
+
+    def has_target(self, label: str) -> bool:
+        package, _, name = label.removeprefix("//").partition(":")
+        text = self._read(f"{package}/BUILD.bazel") or self._read(f"{package}/BUILD")
+        return bool(re.search(rf"""(?m)^[^#\n]*\bname *= *["']{re.escape(name)}["']""", text))
+
     def configs(self) -> list[str]:
         """Those in .bazelrc, and those that configure.py writes. It advertises others too."""
         text = "\n".join(map(self._read, (".bazelrc", "tools/bazel.rc", "configure.py")))
@@ -67,6 +80,9 @@ class Tree:
         for name in (flag.partition("=")[2] for flag in flags if flag.startswith("--config=")):
             if name not in configs:
                 yield Error(f"This tree has no --config={name}.", choices(name, configs))
+
+    def _setup(self) -> str:
+        return self._read(_SETUP) or self._read(f"{_SETUP}.tpl")
 
     def _read(self, name: str) -> str:
         path = self.root / name

@@ -21,9 +21,9 @@ def register_builds() -> None:
     """
     try:
         names = _typed() or list(catalog.entries())
-    except Error as error:
-        output.error(error)
-        sys.exit(1)
+    except Error as error:  # The sessions that build nothing still work.
+        output.error(error, "warning: ")
+        return
     for name in names:
         _register(name)
 

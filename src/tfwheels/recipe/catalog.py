@@ -2,15 +2,15 @@
 
 import os
 import re
-import runpy
-import traceback
+from contextlib import suppress
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from pathlib import Path
 
-from tfwheels.errors import Error, Problems, choices
+from tfwheels.errors import Error, choices
+from tfwheels.recipe.loading import load
 from tfwheels.recipe.model import Recipe
-from tfwheels.recipe.validate import mistakes
 
 _PACKAGE = Path(__file__).parents[1]
 _CHECKOUT = _PACKAGE.parents[1]
@@ -42,20 +42,7 @@ class Entry:
 
     @cached_property
     def recipe(self) -> Recipe:
-        try:
-            recipe = runpy.run_path(str(self.path)).get("recipe")
-        except Exception as error:
-            frames = traceback.extract_tb(error.__traceback__)
-            lines = [f":{frame.lineno}" for frame in frames if frame.filename == str(self.path)]
-            raise Error(
-                f"{self.path}{lines[-1] if lines else ''}: {type(error).__name__}: {error}",
-                "Correct the recipe; docs/recipes.md lists its fields.",
-            ) from error
-        if not isinstance(recipe, Recipe):
-            raise Error(f"{self.path} defines no recipe.", "End it with `recipe = Recipe(...)`.")
-        if found := list(mistakes(recipe)):
-            raise Problems(f"{self.path} has mistakes:", found)
-        return recipe
+        return load(self.path)
 
     def read(self, name: str) -> str:
         """A patch or script that the recipe names, with no byte order mark and plain newlines."""
@@ -63,19 +50,21 @@ class Entry:
         for path in (folder / name for folder in folders):
             if path.is_file():
                 return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+        present = [path.name for folder in folders for path in folder.glob("*.*")]
+        nearest = "".join(f"Did you mean {each}? " for each in get_close_matches(name, present, 1))
         raise Error(
             f"{self.path.name} names {name}, which does not exist.",
-            f"Put it in one of: {', '.join(map(str, folders))}.",
+            f"{nearest}Put it in one of: {', '.join(map(str, dict.fromkeys(folders)))}.",
         )
 
 
 def entries() -> dict[str, Entry]:
     """Every recipe by name, in release order. The user's own take the place of ours."""
     folders = [_DATA / "recipes"]
-    if own := os.environ.get("TFWHEELS_RECIPES"):
-        folders.append(Path(own).expanduser().absolute())
-        if not folders[-1].is_dir():
+    if own := _own_folder():
+        if not own.is_dir():
             raise Error(f"TFWHEELS_RECIPES is {own}, which is no folder.", "Create it or unset it.")
+        folders.append(own)
     found = [Entry(path) for folder in folders for path in folder.glob("[!_.]*.py")]
     return {entry.name: entry for entry in sorted(found, key=_release_order)}
 
@@ -85,6 +74,30 @@ def find(name: str) -> Entry:
     if name not in known:
         raise Error(f"There is no recipe called {name}.", choices(name, known))
     return known[name]
+
+
+def vacant(stem: str) -> Entry:
+    """The place for a new recipe, in a folder that exists, where it overwrites nothing."""
+    entry = Entry((_own_folder() or _DATA / "recipes") / f"{stem}.py")
+    folder = entry.path.parent
+    elsewhere = "set TFWHEELS_RECIPES to a folder for your own recipes."
+    if entry.installed:
+        raise Error("tfwheels writes nothing where it is installed.", f"First {elsewhere}")
+    for path in filter(os.path.lexists, (entry.path, entry.lock_path)):
+        remedy = f"Edit the recipe and run `tfwheels lock {entry.name}`, or move that file away, or"
+        raise Error(f"{path} already exists.", f"{remedy} {elsewhere}")
+    with suppress(OSError):
+        folder.mkdir(parents=True, exist_ok=True)
+    if not (folder.is_dir() and os.access(folder, os.W_OK)):
+        raise Error(
+            f"{folder} is not a folder that you can write to.", f"Make it so, or {elsewhere}"
+        )
+    return entry
+
+
+def _own_folder() -> Path | None:
+    setting = os.environ.get("TFWHEELS_RECIPES")
+    return Path(setting).expanduser().absolute() if setting else None
 
 
 def _release_order(entry: Entry) -> str:

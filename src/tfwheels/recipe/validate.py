@@ -1,81 +1,113 @@
-"""Finds the mistakes in a recipe, each with its field and the nearest valid value."""
+"""Finds the mistakes that make a recipe unusable, each with its field and the nearest valid value.
+
+Every command pays for these checks. Those that only `tfwheels recipes` makes are in
+runner/linting.py.
+"""
 
 import re
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import make_dataclass
-from typing import get_type_hints
 
-import msgspec
 from packaging.version import InvalidVersion, Version
 
 from tfwheels.errors import Error, choices
-from tfwheels.recipe.model import Git, Recipe, Release
+from tfwheels.recipe.model import Recipe
 from tfwheels.recipe.products import PRODUCTS, product_of
 from tfwheels.recipe.requirements import applying, numpy_pin
+from tfwheels.recipe.shapes import misshapen
 from tfwheels.target import ARCHES
 
 PROOFS = ("compiled and run", "rehearsed", "planned only")
 
+_AS_PIP = """Write it as pip would: 'numpy==1.19.5; python_version < "3.9"'."""
 
-def mistakes(recipe: Recipe) -> Iterator[Error]:
-    if not isinstance(recipe.source, Release | Git):
-        yield Error("source: it is neither a Release nor Git.", 'Write it as Release("2.14.1").')
-        return
+
+def mistakes(recipe: Recipe) -> list[Error]:
+    """Each pass relies on those before it having found nothing."""
+    return (
+        list(misshapen(recipe, Recipe))
+        or [*_names(recipe), *_versions(recipe), *_requirements(recipe)]
+        or list(_numpy_pins(recipe))
+    )
+
+
+def not_a_version(field: str, version: str) -> Iterator[Error]:
     try:
-        msgspec.convert(msgspec.to_builtins(recipe), _schema(type(recipe.source)))
-    except (msgspec.ValidationError, TypeError) as error:
-        yield Error(
-            str(error).replace("`$.", "`"),
-            'docs/recipes.md gives each field\'s type. A tuple of one needs its comma: ("a",).',
-        )
-        return
-    found = list(_value_mistakes(recipe))
-    yield from found or _requirement_mistakes(recipe)
+        Version(version)
+    except InvalidVersion:
+        numbers = ".".join(re.findall(r"\d+", version)[:3])
+        remedy = f'Did you mean "{numbers}"?' if numbers else "Write it in numbers, as X.Y.Z."
+        yield Error(f"{field}: {version} is not a version.", remedy)
 
 
-def _value_mistakes(recipe: Recipe) -> Iterator[Error]:
+def _names(recipe: Recipe) -> Iterator[Error]:
+    built = [name for name in ARCHES if name in map(_arch, recipe.arches)]
     yield from _unknown("product", [recipe.product], PRODUCTS)
-    yield from _unknown("bazel", recipe.bazel.substitutes, ARCHES)
     yield from _unknown("arches", recipe.arches, ARCHES)
-    yield from _unknown("proven", recipe.proven, recipe.arches)
+    yield from _unknown("bazel.substitutes", recipe.bazel.substitutes, ARCHES)
+    yield from _unknown("cross", getattr(recipe, "cross", ()), built or ARCHES)
+    yield from _unknown("refused", getattr(recipe, "refused", ()), ARCHES)
+    yield from _unknown("proven", recipe.proven, built or ARCHES)
     yield from _unknown("proven", recipe.proven.values(), PROOFS)
-    yield from _unknown("no_interpreter", recipe.no_interpreter, recipe.arches)
+    yield from _unknown("no_interpreter", recipe.no_interpreter, built or ARCHES)
     for pythons in recipe.no_interpreter.values():
         yield from _unknown("no_interpreter", pythons, recipe.pythons)
-    for flags in recipe.flags:
-        yield from _unknown("flags", flags.arches, ARCHES)
+    for index, flags in enumerate(recipe.flags):
+        yield from _unknown(f"flags[{index}].arches", flags.arches, ARCHES)
     for name, values in (("pythons", recipe.pythons), ("arches", recipe.arches)):
         if not values:
             yield Error(f"{name}: it is empty.", "Name at least one.")
+    for arch in getattr(recipe, "refused", ()):
+        if arch in recipe.arches:
+            yield Error(f"refused: {arch} is in arches too.", "Take it out of one of them.")
+
+
+def _versions(recipe: Recipe) -> Iterator[Error]:
     for python in recipe.pythons:
         if not re.fullmatch(r"3\.([6-9]|[1-9]\d)", python):
-            yield Error(f"pythons: {python} is no CPython from 3.6 on.", 'Write it as "3.10".')
-    for name, version in (("source", recipe.source.version), ("bazel", recipe.bazel.version)):
-        try:
-            Version(version)
-        except InvalidVersion:
-            yield Error(f"{name}: {version} is not a version.", 'Write it as "2.14.1".')
+            minor = re.search(r"(?<![\d.])3[._]?([6-9]|[1-9]\d)", python)
+            remedy = f'Did you mean "3.{minor[1]}"?' if minor else 'Write it as "3.10".'
+            yield Error(f"pythons: {python} is no CPython from 3.6 on.", remedy)
+    yield from not_a_version("source", recipe.source.version)
+    yield from not_a_version("bazel", recipe.bazel.version)
+    if not re.fullmatch(r"2\.\d+", recipe.glibc):
+        minor = re.search(r"2[._](\d+)", recipe.glibc)
+        remedy = f'Did you mean "2.{minor[1]}"?' if minor else 'Write it as "2.17".'
+        yield Error(f"glibc: {recipe.glibc} is not a version of glibc.", remedy)
 
 
-def _schema(source: type) -> type:
-    """Recipe with one kind of source, as msgspec cannot tell two dataclasses apart."""
-    types = get_type_hints(Recipe) | {"source": source}
-    return make_dataclass("Recipe", types.items())
+def _requirements(recipe: Recipe) -> Iterator[Error]:
+    lists = {"build_requires": recipe.build_requires}
+    for index, each in enumerate(recipe.dependencies):
+        lists[f"dependencies[{index}]"] = (each.requirement,)
+        lists[f"dependencies[{index}].build_requires"] = each.build_requires
+    for field, texts in lists.items():
+        for text in texts:
+            if fault := _fault(text):
+                mended = re.sub(r"(?<=\w)(?:\s*=\s*|\s+)(?=\d)", "==", text, count=1)
+                remedy = _AS_PIP if _fault(mended) else f"Did you mean {mended}?"
+                yield Error(f"{field}: {text} is not a requirement: {fault}.", remedy)
 
 
-def _requirement_mistakes(recipe: Recipe) -> Iterator[Error]:
-    remedy = """Write it as pip would: 'numpy==1.19.5; python_version < "3.9"'."""
+def _fault(requirement: str) -> str | None:
     try:
-        for each in recipe.dependencies:
-            applying((each.requirement, *each.build_requires), "3.6", "x86_64")
-        for python in () if product_of(recipe).hermetic_python else recipe.pythons:
-            if not all(numpy_pin(recipe.build_requires, python, arch) for arch in recipe.arches):
-                yield Error(f"build_requires: Python {python} needs exactly one NumPy pin.", remedy)
-    except ValueError as error:
-        yield Error(f"build_requires or dependencies: {error}", remedy)
+        applying([requirement], "3.6", "x86_64")
+    except (ValueError, KeyError) as error:
+        return str(error).partition("\n")[0].rstrip(".")
+    return None
+
+
+def _numpy_pins(recipe: Recipe) -> Iterator[Error]:
+    for python in () if product_of(recipe).hermetic_python else recipe.pythons:
+        if not all(numpy_pin(recipe.build_requires, python, arch) for arch in recipe.arches):
+            yield Error(f"build_requires: Python {python} needs exactly one NumPy pin.", _AS_PIP)
 
 
 def _unknown(field: str, values: Iterable[str], valid: Collection[str]) -> Iterator[Error]:
     for value in values:
         if value not in valid:
-            yield Error(f"{field}: {value} is not valid.", choices(value, valid))
+            yield Error(f"{field}: {value} is not valid.", choices(_arch(value), valid))
+
+
+def _arch(name: str) -> str:
+    """Our name for an architecture that is given by another. Any other word stays as it is."""
+    return next((arch.name for arch in ARCHES.values() if name.lower() in arch.aliases), name)

@@ -1,0 +1,56 @@
+"""The verb that starts a new release."""
+
+from pathlib import Path
+
+from invoke.context import Context
+
+from tfwheels.cli import output
+from tfwheels.cli.progress import reporting
+from tfwheels.cli.verb import verb
+from tfwheels.errors import Problems
+from tfwheels.recipe.products import product_of
+from tfwheels.runner.start import running
+
+
+@verb(
+    help={
+        "version": "The release of TensorFlow, such as 2.15.1. Given first, with no flag.",
+        "source": "Read this tree or archive (default: download the release's archive).",
+    }
+)
+def new_recipe(_: Context, version: str, source: str | None = None) -> None:
+    """Write a release's recipe and lock, from its source and the nearest recipe."""
+    from tfwheels.runner.drafting import draft
+
+    given = None if source is None else Path(source).expanduser()
+    with reporting() as reporter, running("new-recipe", reporter) as runner:
+        made = draft(version, given, runner)
+    entry, recipe = made.entry, made.entry.recipe
+    requirements = [*recipe.build_requires, *(each.requirement for each in recipe.dependencies)]
+    output.table(
+        ("wrote", str(entry.path)),
+        [
+            ("wrote", str(entry.lock_path)),
+            ("nearest recipe", made.nearest.name),
+            ("Bazel", recipe.bazel.version),
+            ("Pythons", " ".join(recipe.pythons)),
+            ("wheel target", product_of(recipe).target),
+            ("flags", " ".join(flag for each in recipe.flags for flag in each.flags) or "none"),
+            ("requirements", ", ".join(requirements) or "those in the tree's lock files"),
+        ],
+    )
+    for each in made.verdicts:
+        fate = "kept" if each.state == "applies" else "left out"
+        output.result(f"{each.patch}: {each.state}, so it is {fate}. {each.detail}".rstrip())
+    for note in made.notes:
+        output.result(note)
+    if made.unlocked:
+        output.result(f"The lock has gaps, which `tfwheels lock {entry.name}` fills:")
+        for message in dict.fromkeys(error.message for error in made.unlocked):
+            output.result("  " + message.replace("\n", "\n    "))
+    if made.misfits:
+        raise Problems("The recipe is written, but cannot build yet:", made.misfits)
+    output.note(f"To see its plan: tfwheels build {entry.name} --dry-run")
+
+
+VERBS = (new_recipe,)

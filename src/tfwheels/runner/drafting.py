@@ -1,0 +1,176 @@
+"""Writes the recipe and lock of a new release. Nothing in its tree is ever run."""
+
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
+from tfwheels.bazel.tree import Tree
+from tfwheels.errors import Error, Problems
+from tfwheels.files import atomic
+from tfwheels.plan import sources
+from tfwheels.plan.inputs import Inputs
+from tfwheels.recipe import catalog
+from tfwheels.recipe.catalog import Entry
+from tfwheels.recipe.lock import LOCK, File, Lock, Want, WantFile, WantWheel
+from tfwheels.recipe.model import Recipe, Release
+from tfwheels.recipe.render import render
+from tfwheels.runner import adapting, locking, patching
+from tfwheels.runner.engine import Runner
+from tfwheels.store import archives
+from tfwheels.store.download import Downloader
+from tfwheels.store.mirrors import Mirrors
+from tfwheels.store.resolve import resolve
+from tfwheels.target import find_arch
+
+
+@dataclass(frozen=True)
+class Draft:
+    entry: Entry
+    nearest: Entry
+    verdicts: list[patching.Verdict]
+    notes: list[str]
+    unlocked: list[Error]  # Why the lock has gaps.
+    misfits: list[Error]  # Why the recipe cannot build yet.
+
+
+def draft(version: str, given: Path | None, runner: Runner) -> Draft:
+    """`given` is a tree or an archive. Whatever it holds, it is not known to be GitHub's file."""
+    asked = _parse(version, whole=given is None)
+    entry = catalog.vacant(f"tf_{asked[2]}_{asked[3]}")
+    with runner.results.store.scratch() as scratch:
+        if given:
+            tree, lock = _open(given, scratch / "source", runner), Lock()
+            runner = replace(runner, mirrors=_WithoutGitHub(runner.host))
+        else:
+            tree, lock = _download(Release(asked[1]), runner)
+        source = _release(asked[1], tree, str(given or "The archive"))
+        nearest = adapting.nearest(source)
+        texts = {name: nearest.read(name) for name in nearest.recipe.patches}
+        verdicts = patching.judge(texts, tree.root, scratch, runner.host)
+        patches = tuple(each.patch for each in verdicts if each.state == "applies")
+        adapter = adapting.Adapter(nearest.recipe, tree, partial(_version_of, runner))
+        recipe = adapter.recipe(source, patches)
+        notes = [*adapter.notes, *_disputed(lock, nearest)]
+        misfits = list(adapting.misfits(recipe, tree))
+        lock, unlocked = _lock(_Unwritten(entry.path, recipe, scratch), lock, runner)
+    catalog.vacant(entry.path.stem)  # Still, after all those downloads?
+    LOCK.write(entry.lock_path, lock)
+    with atomic(entry.path) as partial_file:
+        partial_file.write_text(render(recipe, f"TensorFlow {entry.name}."), encoding="utf-8")
+    return Draft(entry, nearest, verdicts, notes, unlocked, misfits)
+
+
+def _parse(version: str, *, whole: bool) -> re.Match[str]:
+    match = re.fullmatch(r"v?((\d+)\.(\d+)(\.\d+(?:-rc\d+)?)?)", version, re.ASCII)
+    if not match:
+        remedy = "Write it as in its tag, such as 2.14.1 or 2.15.0-rc1."
+        raise Error(f"{version} is not a version of TensorFlow.", remedy)
+    if whole and not match[4]:
+        raise Error(f"{version} is a line of releases.", f"Name one, such as {match[1]}.0.")
+    return match
+
+
+def _release(asked: str, tree: Tree, origin: str) -> Release:
+    """A tree states no `-rc1` where we look, and a line such as 2.14 leaves the rest to it."""
+    if not (found := tree.version()):
+        remedy = "Give --source the top of TensorFlow's tree, or an archive of it."
+        raise Error(f"{origin} is not TensorFlow's source: it states no version.", remedy)
+    if found.startswith(f"{asked}."):
+        return Release(found)
+    if found != asked.partition("-")[0]:
+        remedy = f"Ask for {found}, or give --source the tree of {asked}."
+        raise Error(f"{origin} holds TensorFlow {found}, not {asked}.", remedy)
+    return Release(asked)
+
+
+def _open(given: Path, scratch: Path, runner: Runner) -> Tree:
+    if not given.exists():
+        raise Error(f"{given} does not exist.", "Give --source a tree or an archive.")
+    if not (root := given).is_dir():
+        runner.reporter.note(f"unpacking {given.name}")
+        archives.unpack(given, root := scratch, strip=0)
+    inside = list(root.iterdir())
+    return Tree(inside[0] if len(inside) == 1 and inside[0].is_dir() else root)
+
+
+def _download(source: Release, runner: Runner) -> tuple[Tree, Lock]:
+    want = sources.want(source)
+    runner.reporter.note(f"downloading {want}")
+    try:
+        lock = Lock().including(want, _resolve(want, runner))
+    except Error as error:
+        remedy = "Check the version and the network, or give --source a tree or an archive."
+        raise Error(error.message, remedy) from error
+    runner.ensure(unpacked := sources.unpack(Inputs(lock), source))
+    return Tree(runner.results.path(unpacked)), lock
+
+
+def _disputed(lock: Lock, nearest: Entry) -> Iterator[str]:
+    with suppress(Error):  # A damaged lock is no reason to stop here.
+        known = {file.name: file.sha256 for file in locking.merged(nearest.lock_path).files}
+        for file in lock.files:
+            if known.get(file.name, file.sha256) != file.sha256:
+                yield f"warning: {nearest.lock_path} has another hash for {file.name}."
+
+
+def _version_of(runner: Runner, want: WantWheel) -> Version:
+    (wheel,) = _resolve(want, runner)
+    return parse_wheel_filename(wheel.filename)[1]
+
+
+def _resolve(want: Want, runner: Runner) -> tuple[File, ...]:
+    downloader = Downloader(runner.mirrors, log=lambda _: None, progress=lambda _: None)
+    return resolve(want, downloader, runner.results.store)
+
+
+def _lock(entry: "_Unwritten", start: Lock, runner: Runner) -> tuple[Lock, list[Error]]:
+    """What `lock` would write, less every hash that is only an index's word for it."""
+    LOCK.write(entry.lock_path, start)
+    gaps: list[Error] = []
+    try:
+        locking.relock(entry, find_arch(runner.machine.arch), runner, upgrade=False)
+    except Problems as problems:
+        gaps += problems.errors
+    stated = LOCK.read(entry.lock_path)
+    fetches = [Inputs(stated).fetch(WantFile(file.name)) for file in stated.files]
+    runner.announce_downloads([*fetches])
+    hashed = {}
+    for fetch in fetches:
+        try:
+            runner.ensure(fetch)
+            hashed[fetch.file.name] = fetch.file
+        except Error as error:
+            gaps.append(error)
+    solutions = {want: names for want, names in stated.solutions.items() if {*names} <= {*hashed}}
+    return Lock(solutions, tuple(hashed.values())), gaps
+
+
+@dataclass(frozen=True)
+class _Unwritten(Entry):
+    """A recipe that is locked before it has a file, so that an interrupted run leaves none."""
+
+    drafted: Recipe
+    scratch: Path
+
+    @cached_property
+    def recipe(self) -> Recipe:
+        return self.drafted
+
+    @property
+    def lock_path(self) -> Path:
+        return self.scratch / "lock.json"
+
+
+class _WithoutGitHub(Mirrors):
+    """Whoever brings the source may have no way to GitHub, and should not wait on it."""
+
+    def of(self, origin: str) -> list[str]:
+        if origin == "github":
+            raise Error("With --source, nothing is downloaded from GitHub.", "Run `tfwheels lock`.")
+        return super().of(origin)

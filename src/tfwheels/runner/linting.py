@@ -1,0 +1,184 @@
+"""Finds the mistakes that a recipe loads with, and that some build would only meet later."""
+
+import ast
+import re
+from collections.abc import Iterable, Iterator
+from difflib import SequenceMatcher
+
+from tfwheels.bazel.flags import FIRST_VERSION
+from tfwheels.bazel.versions import too_new
+from tfwheels.errors import Error, Problems
+from tfwheels.recipe.catalog import Entry
+from tfwheels.recipe.lock import LOCK
+from tfwheels.recipe.model import Recipe, Release
+from tfwheels.recipe.validate import not_a_version
+
+# Only a tree can say which configs it has. These serve to notice a slip of the finger.
+_CONFIGS = (
+    "mkl_aarch64",
+    "mkl_aarch64_threadpool",
+    "monolithic",
+    "noaws",
+    "nogcp",
+    "nohdfs",
+    "nonccl",
+)
+
+
+def lint(entry: Entry) -> None:
+    recipe = entry.recipe
+    found = [
+        *_source(entry.name, recipe),
+        *_bazel(recipe),
+        *_conda(recipe),
+        *_settings(recipe),
+        *_patches(entry),
+        *_smoke_test(entry),
+        *_lock(entry),
+    ]
+    if found:
+        raise Problems(f"{entry.path} has mistakes:", found)
+
+
+def _source(name: str, recipe: Recipe) -> Iterator[Error]:
+    source = recipe.source
+    if not re.fullmatch(r"[\w.-]+/[\w.-]+", source.repository):
+        short = "/".join(source.repository.removesuffix(".git").strip("/").split("/")[-2:])
+        remedy = f"Did you mean {short}?" if "/" in short else "Write it as OWNER/NAME."
+        yield Error(f"source.repository: {source.repository} is not OWNER/NAME.", remedy)
+    if not isinstance(source, Release):
+        return
+    version, line = source.version, re.fullmatch(r"(?:lite-)?(\d+\.\d+)", name)
+    if version.startswith("v"):
+        yield Error(f"source: {version} is a tag, not a version.", f"Did you mean {version[1:]}?")
+    elif re.fullmatch(r"\d+\.\d+", version):
+        yield Error(f"source: {version} is a line, not a release.", f"Did you mean {version}.0?")
+    elif line and not version.startswith(f"{line[1]}."):
+        remedy = f"Name a release of {line[1]}, or rename the file."
+        yield Error(f"source: {version} is not a release of {line[1]}.", remedy)
+
+
+def _bazel(recipe: Recipe) -> Iterator[Error]:
+    bazel = recipe.bazel
+    binaries = [("bazel", bazel.version)]
+    binaries += [("bazel.substitutes", version) for version in bazel.substitutes.values()]
+    wrong = list(not_a_version("bazel.conda", bazel.conda)) if bazel.conda else []
+    for field, version in binaries:
+        if short := re.fullmatch(r"\d+\.\d+", version):
+            message = f"{field}: {version} is not a release of Bazel."
+            wrong.append(Error(message, f"Did you mean {short[0]}.0?"))
+        wrong += not_a_version(field, version)
+    yield from wrong
+    for index, group in enumerate(recipe.flags):
+        found = list(_options(group.flags))
+        arches = [arch for arch in recipe.arches if arch in (group.arches or recipe.arches)]
+        running = {bazel.conda or bazel.substitutes.get(arch, bazel.version) for arch in arches}
+        for version in () if wrong else sorted(running):
+            found += too_new(version, group.flags)
+        yield from _at(f"flags[{index}]", found)
+
+
+def _options(words: Iterable[str]) -> Iterator[Error]:
+    """Bazel has more options than we know, so a name is doubted only if it is nearly ours."""
+    before = ""
+    for word in words:
+        name, _, value = word.partition("=")
+        if before.startswith("-") and "=" not in before and not word.startswith("--"):
+            pass  # The value of that option.
+        elif meant := _slip(name, FIRST_VERSION):
+            yield Error(f"Bazel has no {name}.", f"Did you mean {word.replace(name, meant, 1)}?")
+        elif not word.startswith("-"):
+            bare = re.sub(r"^\W+", "", word)
+            yield Error(f"{word} is not an option.", f"Did you mean --{bare}?")
+        elif " " in name:
+            yield Error(f"{word} is two words.", f"Did you mean {'='.join(word.split(None, 1))}?")
+        elif joined := next((each for each in FIRST_VERSION if f"{each}=" in value), None):
+            yield Error(f"{word} is two options.", f"End the string before {joined}, with a comma.")
+        elif name == "--config" and (meant := _slip(value, _CONFIGS)):
+            yield Error(f"TensorFlow has no {word}.", f"Did you mean --config={meant}?")
+        before = word
+
+
+def _conda(recipe: Recipe) -> Iterator[Error]:
+    from rattler import MatchSpec
+    from rattler.exceptions import InvalidMatchSpecError
+
+    specs = [("gcc", f"gxx={recipe.gcc}"), *(("tools", spec) for spec in recipe.tools)]
+    for index, dependency in enumerate(recipe.dependencies):
+        specs += [(f"dependencies[{index}].needs", spec) for spec in dependency.needs]
+    for field, spec in specs:
+        try:
+            MatchSpec(spec)
+        except InvalidMatchSpecError as error:
+            remedy = 'Write each package by itself, as "hdf5", "hdf5<1.12" or "hdf5 1.10.* nompi*".'
+            yield Error(f"{field}: conda cannot read {spec}: {error}.", remedy)
+
+
+def _settings(recipe: Recipe) -> Iterator[Error]:
+    for name in re.findall(r"\{(?!arch\})[^}]*\}", recipe.image):
+        yield Error(f"image: nothing replaces {name}.", "Did you mean {arch}?")
+    for index, dependency in enumerate(recipe.dependencies):
+        for name in re.findall(r"\{\w+\}", " ".join(dependency.env.values())):
+            if _slip(name, ["{prefix}"]) or name == "{PREFIX}":
+                message = f"dependencies[{index}].env: nothing replaces {name}."
+                yield Error(message, "Did you mean {prefix}?")
+    if recipe.disk_gb is not None and recipe.disk_gb < 1:
+        yield Error(f"disk_gb: {recipe.disk_gb} is no room.", "Give a number from 1 up.")
+
+
+def _patches(entry: Entry) -> Iterator[Error]:
+    recipe = entry.recipe
+    lists = {"patches": recipe.patches}
+    for index, dependency in enumerate(recipe.dependencies):
+        lists[f"dependencies[{index}].patches"] = dependency.patches
+    for index, repository in enumerate(recipe.debian.repositories if recipe.debian else ()):
+        lists[f"debian.repositories[{index}].patches"] = repository.patches
+    for field, names in lists.items():
+        for name in names:
+            try:
+                if not re.search(r"(?m)^(@@ -|diff --git |\*{15}$)", entry.read(name)):
+                    remedy = "Make it with `diff -u` or `git diff`, and save it as UTF-8."
+                    yield Error(f"{field}: {name} is not a patch.", remedy)
+            except Error as error:
+                yield from _at(field, [error])
+
+
+def _smoke_test(entry: Entry) -> Iterator[Error]:
+    if name := entry.recipe.smoke_test:
+        try:
+            ast.parse(entry.read(name))
+        except Error as error:
+            yield from _at("smoke_test", [error])
+        except (SyntaxError, ValueError) as error:
+            yield Error(f"smoke_test: {name} is not Python: {error}.", "Correct it, as UTF-8.")
+
+
+def _lock(entry: Entry) -> Iterator[Error]:
+    if not (path := entry.lock_path).exists():
+        return
+    try:
+        lock = LOCK.read(path)
+    except Error as error:
+        yield error
+        return
+    for file in lock.files:
+        if not re.fullmatch(r"(conda|debian|github|pypi):.+", file.name):
+            yield Error(f"{path}: {file.name} has no known origin.", LOCK.remedy)
+        if not re.fullmatch(r"[0-9a-f]{64}", file.sha256):
+            yield Error(f"{path}: the sha256 of {file.name} is not 64 hex digits.", LOCK.remedy)
+    solved = {name for names in lock.solutions.values() for name in names}
+    for name in sorted(solved - {file.name for file in lock.files}):
+        yield Error(f"{path}: {name} is in solutions, but not in files.", LOCK.remedy)
+
+
+def _slip(word: str, known: Iterable[str]) -> str | None:
+    """The known word from which this one differs by a single letter, or by two that are swapped."""
+    misses = {}
+    for each in known:
+        shared = sum(block.size for block in SequenceMatcher(a=word, b=each).get_matching_blocks())
+        misses[max(len(word), len(each)) - shared] = each
+    return None if 0 in misses else misses.get(1)
+
+
+def _at(field: str, errors: Iterable[Error]) -> Iterator[Error]:
+    return (Error(f"{field}: {error.message}", error.remedy) for error in errors)
