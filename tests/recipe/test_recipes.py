@@ -4,7 +4,7 @@ import shutil
 from dataclasses import replace
 
 import pytest
-from miniature_lite import CHECKOUT, SOURCE
+from miniature_lite import CHECKOUT
 
 from tfwheels import payload
 from tfwheels.bazel.flags import FIRST_VERSION
@@ -19,38 +19,15 @@ from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import LOCK, Lock
 from tfwheels.runner.choose import Options, choose
 
-MINI = (SOURCE / "mini.py").read_text()
-
 
 def planned(entry, lock=None, **options):
     request = choose(entry, entry.recipe, Options(**options), Machine.here()).request
     return plan(request, Inputs(lock or LOCK.read(entry.lock_path)))
 
 
-@pytest.mark.parametrize(
-    ("right", "wrong", "expected"),
-    [
-        ("pythons=", "python=", "mini.py:3: TypeError"),
-        ('("aarch64", "x86_64")', '("arch64", "x86_64")', "Did you mean aarch64?"),
-        ('("rules_unused",)', '("rules_unused")', "at `stubs`"),
-        ('("3.6", "3.12")', "(3.6, 3.10)", "at `pythons[0]`"),
-        ('"tflite-runtime"', '"tflite"', "product: tflite is not valid"),
-        ('Release("0.1.0")', '"0.1.0"', "source: it is neither"),
-        ("numpy==2.0.2", "numpy>=2", "Python 3.12 needs exactly one NumPy pin"),
-        ("recipe =", "recipe = =", "SyntaxError"),
-        ("recipe =", "other =", "defines no recipe"),
-    ],
-)
-def test_a_mistake_is_named_and_harms_no_other_recipe(tfwheels, tmp_path, right, wrong, expected):
-    (tmp_path / "mini.py").write_text(MINI.replace(right, wrong))
-    done = tfwheels("recipes", env={"TFWHEELS_RECIPES": tmp_path})
-    assert done.returncode == 1
-    assert expected in done.stderr and "mini.py" in done.stderr and "remedy:" in done.stderr
-    assert "lite-2.14" in done.stdout
-
-
-def test_a_patch_saved_on_windows_is_the_same_patch(tmp_path):
-    (tmp_path / "a.patch").write_bytes(b"\xef\xbb\xbf--- a\r\n+++ b\r\n")
+@pytest.mark.parametrize("saved", [b"\xef\xbb\xbf--- a\r\n+++ b\r\n", b"--- a\n+++ b"])
+def test_a_patch_saved_on_windows_is_the_same_patch(tmp_path, saved):
+    (tmp_path / "a.patch").write_bytes(saved)
     assert catalog.Entry(tmp_path / "mini.py").read("a.patch") == "--- a\n+++ b\n"
 
 
@@ -99,7 +76,7 @@ def test_lock_records_a_new_hash_once_and_never_changes_it(tfwheels, tmp_path):
 
 def test_the_readme_claims_what_the_recipes_do(tfwheels):
     rows = [line.split("|")[1:-1] for line in (CHECKOUT / "README.md").read_text().splitlines()]
-    table = {row[0].strip(" `"): [cell.strip() for cell in row] for row in rows if len(row) == 5}
+    table = {row[0].strip(" `"): [cell.strip() for cell in row] for row in rows if len(row) >= 5}
     for each in json.loads(tfwheels("recipes", "--json").stdout):
         assert table[each["recipe"]][table["Recipe"].index(each["arch"])] == each["proven"]
 

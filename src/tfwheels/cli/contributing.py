@@ -45,7 +45,7 @@ def new_recipe(_: Context, version: str, source: str | None = None) -> None:
     for note in made.notes:
         output.result(note)
     if made.unlocked:
-        output.result(f"The lock has gaps, which `tfwheels lock {entry.name}` fills:")
+        output.result(f"The lock has gaps, left for `tfwheels lock {entry.name}`:")
         for message in dict.fromkeys(error.message for error in made.unlocked):
             output.result("  " + message.replace("\n", "\n    "))
     if made.misfits:

@@ -49,7 +49,8 @@ class Entry:
         folders = (self.path.parent, self.path.parent / "patches", _DATA / "patches")
         for path in (folder / name for folder in folders):
             if path.is_file():
-                return path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+                text = path.read_text(encoding="utf-8-sig", errors="surrogateescape")
+                return text.removesuffix("\n") + "\n"  # `patch` rejects a last line with no end.
         present = [path.name for folder in folders for path in folder.glob("*.*")]
         nearest = "".join(f"Did you mean {each}? " for each in get_close_matches(name, present, 1))
         raise Error(

@@ -44,8 +44,8 @@ def _names(recipe: Recipe) -> Iterator[Error]:
     yield from _unknown("product", [recipe.product], PRODUCTS)
     yield from _unknown("arches", recipe.arches, ARCHES)
     yield from _unknown("bazel.substitutes", recipe.bazel.substitutes, ARCHES)
-    yield from _unknown("cross", getattr(recipe, "cross", ()), built or ARCHES)
-    yield from _unknown("refused", getattr(recipe, "refused", ()), ARCHES)
+    yield from _unknown("cross", recipe.cross, built or ARCHES)
+    yield from _unknown("refused", recipe.refused, ARCHES)
     yield from _unknown("proven", recipe.proven, built or ARCHES)
     yield from _unknown("proven", recipe.proven.values(), PROOFS)
     yield from _unknown("no_interpreter", recipe.no_interpreter, built or ARCHES)
@@ -56,7 +56,7 @@ def _names(recipe: Recipe) -> Iterator[Error]:
     for name, values in (("pythons", recipe.pythons), ("arches", recipe.arches)):
         if not values:
             yield Error(f"{name}: it is empty.", "Name at least one.")
-    for arch in getattr(recipe, "refused", ()):
+    for arch in recipe.refused:
         if arch in recipe.arches:
             yield Error(f"refused: {arch} is in arches too.", "Take it out of one of them.")
 

@@ -43,7 +43,7 @@ def judge(patches: dict[str, str], tree: Path, scratch: Path, host: Executor) ->
 
 
 def _files(patch: str) -> set[str]:
-    names = re.findall(r"(?m)^(?:(?:---|\+\+\+) [^/\n]+/|rename from )([^\t\n]+)", patch)
+    names = re.findall(r"(?m)^(?:(?:---|\+\+\+) [^/\n]+/|rename from )([^\t\n]*\S)", patch)
     return {name for name in names if not name.startswith("/") and ".." not in name.split("/")}
 
 
