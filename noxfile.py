@@ -33,6 +33,13 @@ def proofs(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def farm(session: nox.Session) -> None:
+    """Start BuildGrid with two workers on loopback, build through it, and stop it."""
+    proofs = ("-m", "proof", "tests/proofs/test_farm.py")
+    session.run(sys.executable, "-m", "pytest", *proofs, *session.posargs)
+
+
+@nox.session(python=False, default=False)
 def benchmark(session: nox.Session) -> None:
     """Time a cold build of lite-2.14 for aarch64, each further Python, and a repeat."""
     session.run(sys.executable, "benchmarks/build_costs.py", *session.posargs)

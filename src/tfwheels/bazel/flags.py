@@ -20,10 +20,13 @@ FIRST_VERSION: dict[str, str] = {
     "--curses": _OLDEST_PIN,
     "--jobs": _OLDEST_PIN,
     "--nobuild": _OLDEST_PIN,
-    "--remote_cache": _OLDEST_PIN,
-    "--remote_executor": _OLDEST_PIN,
     "--test_output": _OLDEST_PIN,
     "--verbose_failures": _OLDEST_PIN,
+    # Remote services. Those that every Bazel from remote.OLDEST on has are not listed.
+    "--experimental_credential_helper": "5.3.0",  # A cherry-pick, by Bazel's issue 15856.
+    "--experimental_remote_merkle_tree_cache": "6.5.0",  # The oldest that it was tried on.
+    "--remote_cache": _OLDEST_PIN,
+    "--remote_executor": _OLDEST_PIN,
     # External repositories.
     "--experimental_repository_disable_download": "4.1.0",  # A cherry-pick in its changelog.
     # Added in September 2021, before 5.0.0 branched. No changelog of 4.x lists it.

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 _PROGRESS = re.compile(r"\[([\d,]+) / ([\d,]+)\] ?([^;]*)")
+_PROCESSES = re.compile(r"(?m)^INFO: \d+ process(?:es)?: (.*)\.$")
 
 
 @dataclass(frozen=True)
@@ -29,7 +30,7 @@ def _number(text: str) -> int:
 class Counts:
     """`checked` is how many actions Bazel considered, if it says so."""
 
-    run: int
+    executed: int
     checked: int
 
 
@@ -39,7 +40,24 @@ def counts(events: Path) -> Counts:
         found = [json.loads(line) for line in lines if b'"actionSummary"' in line]
     summary = found[-1]["buildMetrics"]["actionSummary"] if found else {}
     executed = int(summary.get("actionsExecuted", 0))
-    runners = summary.get("runnerCount", ())
-    fetched = sum(each.get("count", 0) for each in runners if "cache hit" in each["name"])
     hits = summary.get("actionCacheStatistics", {}).get("hits", 0)
-    return Counts(executed - fetched, executed + hits)
+    return Counts(executed, executed + hits)
+
+
+@dataclass(frozen=True)
+class Processes:
+    """The executed actions that need a program. Bazel does the rest, such as symlinks, itself."""
+
+    cached: int
+    remote: int
+    local: int
+
+
+def processes(printed: str) -> Processes:
+    """Read the last summary that Bazel printed. Older releases leave it out of their events."""
+    summary = "".join(_PROCESSES.findall(printed)[-1:])
+    ways = {way: int(count) for count, way in re.findall(r"(\d+) ([^,]+)", summary)}
+    ways.pop("internal", None)
+    cached = sum(count for way, count in ways.items() if "cache hit" in way)
+    remote = ways.get("remote", 0)
+    return Processes(cached, remote, sum(ways.values()) - cached - remote)

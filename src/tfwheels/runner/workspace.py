@@ -3,6 +3,7 @@
 import os
 import shutil
 import sys
+from collections.abc import Callable
 from contextlib import AbstractContextManager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
@@ -63,14 +64,25 @@ class Workspace:
             rc = self.tree / configure.RC
             rc.write_text(configure.without_python(rc.read_text()))
 
-    def bazel(self, job: Job, verb: str, *arguments: str, network: bool = False) -> Result:
+    def bazel(
+        self,
+        job: Job,
+        verb: str,
+        *arguments: str,
+        downloads: bool = False,
+        network: bool = False,
+        on_line: Callable[[str], None] = lambda _: None,
+    ) -> Result:
+        """`network` lets a container out. `downloads` also gives Bazel the user's proxies."""
+
         def watch(line: str) -> None:
+            on_line(line)
             if now := output.progress(line):
                 job.reporter.progress(now.done, now.total, f"[{now.done}/{now.total}] {now.doing}")
 
         argv = self._bazel(job, verb, "--color=no", "--curses=no", "--verbose_failures", *arguments)
-        command = self.command(job, *argv, **(shells.proxies() if network else {}))
-        return job.attempt(command, self.executor(job, network=network), watch)
+        command = self.command(job, *argv, **(shells.proxies() if downloads else {}))
+        return job.attempt(command, self.executor(job, network=network or downloads), watch)
 
     def command(self, job: Job, *argv: str | Path, **settings: str) -> Command:
         env = {"HOME": str(self.home), "USER": "tfwheels", "LC_ALL": "C.UTF-8", **self.step.env}

@@ -12,6 +12,7 @@ from tfwheels.executor import Result
 from tfwheels.plan.steps import Analyse, Compile, Configure, Invocation
 from tfwheels.recipe.products import Module, Rule, Script
 from tfwheels.runner.job import Job, failed
+from tfwheels.runner.remote import Farm
 from tfwheels.runner.workspace import Workspace
 from tfwheels.store.cache import remove
 from tfwheels.wheelhouse.receipt import Actions
@@ -26,6 +27,7 @@ class Workspaces:
 
     held: ExitStack
     jobs: int
+    farm: Farm = field(default_factory=Farm)
     _open: dict[str, Workspace] = field(default_factory=dict)
 
     def cpu_seconds(self) -> float:
@@ -42,12 +44,13 @@ class Workspaces:
             self.held.enter_context(workspace.stopping(job))
             self._open[step.workspace] = workspace
         self._open[step.workspace].configure(step, job)
+        self.farm.admit(self._open[step.workspace], job)
 
     def analyse(self, step: Analyse, job: Job) -> None:
         configure = step.build.configure
         retries = known(configure.bazel.version, "--experimental_repository_downloader_retries=5")
         arguments = ["--nobuild", *retries, *_options(step.build, job), step.build.target]
-        result = self._open[configure.workspace].bazel(job, "build", *arguments, network=True)
+        result = self._open[configure.workspace].bazel(job, "build", *arguments, downloads=True)
         if result.status != 0:
             raise failed(result, "Bazel could not fetch or analyse the build", _SEE_LOG)
 
@@ -63,19 +66,26 @@ class Workspaces:
         result = self._within_memory(workspace, job, report, *options, build.target)
         if result.status != 0:
             raise failed(result, "Bazel could not compile", _SEE_LOG)
-        counts = output.counts(events)
+        counts, processes = output.counts(events), output.processes(result.output)
         workspace.actions = max(workspace.actions, counts.checked)
-        job.record.actions = Actions(run=counts.run, reused=workspace.actions - counts.run)
+        run = counts.executed - processes.cached
+        job.record.actions = Actions(run=run, reused=workspace.actions - run)
+        if self.farm.remote.services:
+            job.reporter.note(
+                f"       {step.title}: {processes.cached} from the remote cache, "
+                f"{processes.remote} on workers, {processes.local} here"
+            )
         _collect(step, workspace, job)
         if step.unit_tests:
             arguments = [f"--jobs={self.jobs}", "--test_output=errors", *_options(build, job)]
-            result = workspace.bazel(job, "test", *arguments, "--", *step.unit_tests, network=True)
+            arguments += ["--", *step.unit_tests]
+            result = self.farm.bazel(workspace, job, "test", *arguments, downloads=True)
             if result.status != 0:
                 raise failed(result, "The unit tests failed", "Their output is in the log.")
 
     def _within_memory(self, workspace: Workspace, job: Job, *arguments: str) -> Result:
         while True:
-            result = workspace.bazel(job, "build", f"--jobs={self.jobs}", *arguments)
+            result = self.farm.bazel(workspace, job, "build", f"--jobs={self.jobs}", *arguments)
             if result.status == 0 or self.jobs == 1 or not _KILLED.search(result.output):
                 return result
             self.jobs //= 2
