@@ -4,13 +4,18 @@ from tfwheels import Bazel, Debian, DebianSources, Flags, Recipe, Release, Repos
 
 # One tarball with revisions of XNNPACK, ruy and their dependencies that work together.
 CHROMIUM = Debian("chromium_120.0.6099.224.orig.tar.xz")
+NOT_IN_DEBIAN = ("3.6", "3.7", "3.8", "3.10", "3.12")
 
 recipe = Recipe(
     product="tflite-runtime",
     source=Release("2.14.1"),
     pythons=("3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13"),
-    arches=("aarch64", "x86_64"),
-    no_interpreter={"aarch64": ("3.6", "3.7", "3.8")},
+    arches=("aarch64", "armv7l", "ppc64le", "x86_64"),
+    no_interpreter={
+        "aarch64": ("3.6", "3.7", "3.8"),
+        "armv7l": NOT_IN_DEBIAN,
+        "ppc64le": NOT_IN_DEBIAN,
+    },
     proven={"aarch64": "compiled and run", "x86_64": "compiled and run"},
     bazel=Bazel("6.1.0", conda="6.5.0"),
     flags=(
@@ -22,8 +27,15 @@ recipe = Recipe(
             "--define=tflite_with_xnnpack_qs8=true",
             "--define=tflite_with_xnnpack_qu8=true",
             why="XNNPACK by default, for int8 and uint8 models too",
+            arches=("aarch64", "armv7l", "x86_64"),
+        ),
+        Flags(
+            "--define=tflite_with_xnnpack=false",
+            why="this XNNPACK has no sources for POWER",
+            arches=("ppc64le",),
         ),
     ),
+    patches=("lite-2.14-no-perl.patch", "lite-2.14-power.patch"),
     build_requires=(
         'numpy==1.19.5; python_version < "3.9"',
         'numpy==2.0.2; python_version >= "3.9" and python_version < "3.13"',

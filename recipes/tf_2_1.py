@@ -5,9 +5,11 @@ from tfwheels import Bazel, Dependency, Flags, Recipe, Release
 recipe = Recipe(
     source=Release("2.1.4"),
     pythons=("3.6", "3.7"),
-    arches=("aarch64", "x86_64"),
+    arches=("aarch64", "ppc64le", "x86_64"),
+    cross=("aarch64",),
+    gcc="10.4",  # For a cross build. It is the image's own version.
     proven={"x86_64": "rehearsed"},
-    bazel=Bazel("0.29.1"),
+    bazel=Bazel("0.29.1", substitutes={"ppc64le": "0.27.1"}),  # The pin fails on POWER9.
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
     patches=("tf-2.1-requirements.patch",),
     build_requires=(
@@ -30,6 +32,10 @@ recipe = Recipe(
             needs=("hdf5 1.10.5.* nompi*",),  # It does not compile against 1.12 or later.
             build_requires=("cython==0.29.37", "numpy==1.18.5", "pkgconfig", "six"),
             env={"HDF5_DIR": "{prefix}"},
+        ),
+        Dependency(
+            'grpcio==1.32.0; platform_machine == "ppc64le"',
+            build_requires=("setuptools==59.6.0",),
         ),
         Dependency('termcolor==1.1.0; python_version < "3.7"'),
     ),

@@ -6,6 +6,7 @@ recipe = Recipe(
     source=Release("2.14.1"),
     pythons=("3.9", "3.10", "3.11"),
     arches=("aarch64", "x86_64"),
+    refused={"ppc64le": "its hermetic Python and its locked grpcio do not install there"},
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("6.1.0"),
     flags=(

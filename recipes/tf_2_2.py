@@ -5,12 +5,18 @@ from tfwheels import Bazel, Dependency, Flags, Recipe, Release
 recipe = Recipe(
     source=Release("2.2.3"),
     pythons=("3.6", "3.7", "3.8"),
-    arches=("aarch64", "x86_64"),
+    arches=("aarch64", "ppc64le", "x86_64"),
+    cross=("aarch64",),
+    gcc="10.4",  # For a cross build. It is the image's own version.
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("2.0.0"),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
-        Flags("--config=noaws", why="its AWS library has no Arm sources", arches=("aarch64",)),
+        Flags(
+            "--config=noaws",
+            why="its AWS checksum library has only Intel's sources",
+            arches=("aarch64", "ppc64le"),
+        ),
         Flags(
             "--copt=-Wno-stringop-truncation",
             "--host_copt=-Wno-stringop-truncation",
@@ -36,6 +42,10 @@ recipe = Recipe(
             needs=("hdf5 1.10.5.* nompi*",),  # It does not compile against 1.12 or later.
             build_requires=("cython==0.29.37", "numpy==1.18.5", "pkgconfig", "six"),
             env={"HDF5_DIR": "{prefix}"},
+        ),
+        Dependency(
+            'grpcio==1.32.0; platform_machine == "ppc64le"',
+            build_requires=("setuptools==59.6.0",),
         ),
         Dependency('termcolor==1.1.0; python_version < "3.7"'),
     ),

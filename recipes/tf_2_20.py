@@ -6,6 +6,7 @@ recipe = Recipe(
     source=Release("2.20.0"),
     pythons=("3.9", "3.10", "3.11", "3.12", "3.13"),
     arches=("aarch64", "x86_64"),
+    refused={"ppc64le": "its hermetic Python and Clang do not fit POWER"},
     proven={"x86_64": "rehearsed"},
     image="quay.io/pypa/manylinux_2_28_{arch}:2026.02.28-1",
     glibc="2.28",

@@ -5,7 +5,7 @@ from tfwheels import Bazel, Dependency, Flags, Recipe, Release
 recipe = Recipe(
     source=Release("2.4.4"),
     pythons=("3.6", "3.7", "3.8"),
-    arches=("aarch64", "x86_64"),
+    arches=("aarch64", "ppc64le", "x86_64"),
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("3.1.0", substitutes={"aarch64": "3.5.0"}),  # 3.1.0 has no binary for Arm.
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
@@ -18,10 +18,20 @@ recipe = Recipe(
     ),
     dependencies=(
         Dependency(
+            'numpy==1.19.5; platform_machine == "ppc64le"',
+            needs=("openblas",),
+            build_requires=("cython==0.29.37", "setuptools==59.6.0"),
+            env={"OPENBLAS": "{prefix}/lib"},
+        ),
+        Dependency(
             "h5py==2.10.0",
             needs=("hdf5 1.10.5.* nompi*",),  # It does not compile against 1.12 or later.
             build_requires=("cython==0.29.37", "numpy==1.19.5", "pkgconfig", "six"),
             env={"HDF5_DIR": "{prefix}"},
+        ),
+        Dependency(
+            'grpcio==1.37.1; platform_machine == "ppc64le"',
+            build_requires=("setuptools==59.6.0",),
         ),
         Dependency('termcolor==1.1.0; python_version < "3.7"'),
     ),

@@ -9,6 +9,7 @@ recipe = Recipe(
     source=Git("HEAD", version="2.23.0.dev0"),
     pythons=("3.10", "3.11", "3.12", "3.13", "3.14"),
     arches=("aarch64", "x86_64"),
+    refused={"ppc64le": "its hermetic Python and Clang do not fit POWER"},
     image="quay.io/pypa/manylinux_2_28_{arch}:2026.11.13-1",
     glibc="2.28",
     bazel=Bazel("7.4.1"),

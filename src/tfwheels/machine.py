@@ -30,6 +30,11 @@ class Machine:
         )
 
 
+def has_swap(root: Path = Path("/")) -> bool:
+    forbidden = any(_read(group / "memory.swap.max") == "0" for group in _cgroups(root, "memory"))
+    return not forbidden and bool(re.search(r"SwapTotal:\s*[1-9]", _read(root / "proc/meminfo")))
+
+
 def _memory_limits(root: Path) -> Iterator[int]:
     for group in _cgroups(root, "memory"):
         for name in ("memory.max", "memory.limit_in_bytes"):

@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+from packaging.version import Version
+
 from tfwheels import payload
 from tfwheels.bazel import configure, toolchain
 from tfwheels.plan import module, sources, tools
@@ -55,6 +57,7 @@ class _Planner:
         self.recipe, self.product = request.recipe, request.product
         self.tree = sources.tree(request, inputs)
         self.repositories = sources.repositories(request, inputs, self.tree)
+        self.repositories |= tools.toolchains(request, inputs)
         self.bazel = tools.bazel(request, inputs)
         self.flags = self._flags()
         self.verify = Verify(
@@ -68,8 +71,9 @@ class _Planner:
     def goals(self, python: str) -> list[Goal]:
         """Dependencies come first: they are quick to fail, and the build may need one."""
         request = self.request
-        dependencies = Dependencies(request, self.inputs, python)
-        parts = [request.entry.name, request.target.arch.name, request.sources]
+        dependencies = Dependencies.of(request, self.inputs, python)
+        cpu = [request.target.cpu.variant] if request.target.cpu else []
+        parts = [request.entry.name, request.target.arch.name, *cpu, request.sources]
         workspace = "-".join(parts + ([request.place.engine] if request.place.image else []))
         last, afresh = (
             self._wheel(python, dependencies, name) for name in (workspace, f"{workspace}-{python}")
@@ -78,12 +82,19 @@ class _Planner:
         return [*others, Goal(request.distribution, python, last, afresh)]
 
     def _flags(self) -> tuple[str, ...]:
-        arch = self.request.target.arch
+        request, arch, cpu = self.request, self.request.target.arch, self.request.target.cpu
         ours = ["--compilation_mode=opt"]
         if self.product.self_contained:
-            ours += ["--incompatible_strict_action_env", *toolchain.flags(arch)]
+            ours += ["--incompatible_strict_action_env", *toolchain.flags(arch, own_host=True)]
+        elif request.crosses:  # Monolithic, as each library would have a libstdc++ of its own.
+            ours += ["--config=monolithic", *toolchain.flags(arch, own_host=False)]
+        elif not cpu:
+            ours += [f"--copt={flag}" for flag in arch.baseline_flags]
+        if (cpu or request.crosses) and Version(self.bazel.version).major < 6:
+            ours += ["--distinct_host_configuration"]  # Some trees give their tools our flags.
+        ours += [f"--copt={flag}" for flag in (cpu.flags if cpu else ())]
         groups = [each for each in self.recipe.flags if not each.arches or arch.name in each.arches]
-        return (*ours, *(flag for each in groups for flag in each.flags), *self.request.bazel_flags)
+        return (*ours, *(flag for each in groups for flag in each.flags), *request.bazel_flags)
 
     def _wheel(self, python: str, dependencies: Dependencies, workspace: str) -> Step:
         request, product = self.request, self.product
@@ -92,7 +103,7 @@ class _Planner:
         if isinstance(product.wheel, Module):
             named = module.package(request, product.wheel, python, compiled)
         else:
-            name, version = request.distribution, self.recipe.source.version
+            name, version = request.distribution, request.version
             named = Rename(title=f"name {python}", wheel=compiled, name=name, version=version)
         repaired = Repair(
             title=f"repair and check {python}", wheel=named, platform=request.platform
@@ -106,8 +117,11 @@ class _Planner:
         if product.self_contained:
             repositories = repositories | module.repositories(request, self.inputs, python)
         else:
-            site = dependencies.site("TensorFlow", self.recipe.build_requires)
+            builder = dependencies.of_builder(request.place) if request.crosses else dependencies
+            site = builder.site("TensorFlow", self.recipe.build_requires)
             env |= configure.LINKING
+            if request.crosses:  # Or setup.py would tag the wheel for the machine that it runs on.
+                env["_PYTHON_HOST_PLATFORM"] = f"linux-{request.target.arch.name}"
         if product.hermetic_python:
             flags = (*flags, f"--repo_env={product.hermetic_python}={python}")
         shell = tools.shell(request, self.inputs, python, site)
@@ -143,5 +157,5 @@ class _Planner:
             alongside=alongside,
             index=not product.self_contained,
             script=request.entry.read(own) if own else payload.smoke(product.package),
-            promises={} if own else product.promises,
+            promises={} if own else product.promises.get(request.target.arch.name, {}),
         )

@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from tfwheels.plan import tools
 from tfwheels.plan.inputs import Inputs
-from tfwheels.plan.request import Request
+from tfwheels.plan.request import Place, Request
 from tfwheels.plan.step import Step
 from tfwheels.plan.steps import Assemble, BuildSdist, Fetch, Part, Repair, Site, Test, Unpack
 from tfwheels.recipe.lock import WantRelease, WantWheels
@@ -24,6 +24,17 @@ class Dependencies:
     inputs: Inputs
     python: str
     built: dict[str, Step] = field(default_factory=dict)  # Tested wheels, by project.
+
+    @classmethod
+    def of(cls, request: Request, inputs: Inputs, python: str) -> "Dependencies":
+        """They are portable whatever the CPU, and are built where the target's programs run."""
+        portable = replace(request, place=request.target_place, target=replace(request.target, cpu=None))
+        return cls(portable, inputs, python)
+
+    def of_builder(self, builder: Place) -> "Dependencies":
+        """A cross build also needs them on the machine that compiles."""
+        target = replace(self.request.target, arch=builder.arch)
+        return Dependencies(replace(self.request, place=builder, target=target), self.inputs, self.python)
 
     def __post_init__(self) -> None:
         for dependency in self.request.recipe.dependencies:

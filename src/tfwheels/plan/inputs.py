@@ -2,9 +2,12 @@
 
 from dataclasses import dataclass, field
 
+from tfwheels.errors import Error
 from tfwheels.plan.steps import Fetch, Install, Python, Runtime
-from tfwheels.recipe.lock import File, Lock, Want, WantConda, WantFile
+from tfwheels.recipe.lock import File, Lock, Want, WantConda, WantDebs, WantFile
 from tfwheels.target import Arch, Target
+
+DEBIAN_SUITES = {"3.9": "bullseye", "3.11": "bookworm", "3.13": "trixie"}
 
 
 @dataclass
@@ -39,12 +42,26 @@ class Inputs:
 
     def runtime(self, version: str, target: Target, *, emulated: bool) -> Runtime:
         arch = target.arch
+        if arch.debian and emulated:
+            root = self._debian_python(version, arch.debian)
+            return Runtime(target, Python(version, root), root)
         sysroot = None
         if emulated:
             sysroot = self.install(
                 f"glibc {target.glibc} ({arch.name})", arch, sysroot_spec(target)
             )
         return Runtime(target, Python(version, self.python(version, arch)), sysroot)
+
+    def _debian_python(self, version: str, arch: str) -> Install:
+        if version not in DEBIAN_SUITES:
+            raise Error(
+                f"Debian has no Python {version} for {arch} to test on.",
+                f"Test it on such a machine. Here, {', '.join(DEBIAN_SUITES)} can be tested.",
+            )
+        names = (f"python{version}-minimal", f"libpython{version}-stdlib", "python3-numpy")
+        packages = self.fetch_all(WantDebs(DEBIAN_SUITES[version], arch, (*names, "libstdc++6")))
+        title = f"install Debian's Python {version} and NumPy ({arch})"
+        return Install(title=title, subdir=None, packages=packages)
 
 
 def sysroot_spec(target: Target) -> str:

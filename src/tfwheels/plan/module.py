@@ -6,7 +6,7 @@ from pathlib import PurePosixPath
 from packaging.version import Version
 
 from tfwheels.bazel.python import numpy_range
-from tfwheels.plan import tools
+from tfwheels.plan import headers
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.request import Request
 from tfwheels.plan.step import Step
@@ -18,19 +18,19 @@ from tfwheels.target import python_tags
 
 
 def repositories(request: Request, inputs: Inputs, python: str) -> dict[str, Part]:
-    borrowed = not request.can_run(python)
-    return tools.toolchains(request, inputs) | {
-        "python": tools.python_headers(request, inputs, python, borrowed=borrowed),
-        "pypi_numpy": tools.numpy_headers(request, inputs, python, _numpy(request, python)),
+    return {
+        "python": headers.python(request, inputs, python),
+        "pypi_numpy": headers.numpy(request, inputs, python, _numpy(request, python)),
     }
 
 
 def package(request: Request, module: Module, python: str, compiled: Compile) -> Package:
-    tree, version = compiled.build.configure.tree, request.recipe.source.version
+    tree, version = compiled.build.configure.tree, request.version
+    tag = f"v{request.recipe.source.version}"
     parts = [Part(compiled, path) for path in module.outputs]
     parts += [Part(tree, path) for path in module.sources]
     contents: dict[str, Part | str] = {PurePosixPath(part.path).name: part for part in parts}
-    contents["__init__.py"] = f"__version__ = {version!r}\n__git_version__ = 'v{version}'\n"
+    contents["__init__.py"] = f"__version__ = {version!r}\n__git_version__ = {tag!r}\n"
     return Package(
         title=f"package {python}",
         name=request.distribution,
@@ -47,8 +47,10 @@ def package(request: Request, module: Module, python: str, compiled: Compile) ->
     )
 
 
-def numpy_extremes(request: Request, inputs: Inputs, python: str) -> tuple[tuple[Step], ...]:
+def numpy_extremes(request: Request, inputs: Inputs, python: str) -> tuple[tuple[Step, ...], ...]:
     """The oldest and the newest NumPy that the wheel's metadata admits on the target."""
+    if request.target.arch.debian:  # The runtime brings the only one that there is.
+        return ((),)
     allowed, target = f"numpy{numpy_range(_numpy(request, python))}", request.target
     wants = (WantWheel(allowed, target, python, "oldest"), WantWheel(allowed, target, python))
     return tuple({each.key: (each,) for each in map(inputs.fetch, wants)}.values())

@@ -24,11 +24,11 @@ class Fetch(Step):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Install(Step):
-    """A conda environment."""
+    """A conda environment or, with no `subdir`, the files of some Debian packages."""
 
     area = "tools"
 
-    subdir: str
+    subdir: str | None
     packages: tuple[Fetch, ...]
 
 
@@ -60,13 +60,25 @@ class Assemble(Step):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
+class ZigRuntime(Step):
+    """libc++ and the stubs of glibc, compiled for a target."""
+
+    area = "tools"
+
+    zig: Unpack
+    target: str
+    libraries: tuple[str, ...]
+    place: Place
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
 class Toolchain(Step):
     """A Bazel repository around an installed compiler."""
 
     area = "tools"
 
-    gcc: Install
-    build_file: str
+    folders: Mapping[str, Step]
+    texts: Mapping[str, str]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -239,12 +251,20 @@ class Repair(Step):
 
 @dataclass(frozen=True)
 class Runtime:
-    """A Python to test on. With a `sysroot` it runs under QEMU, on the target's baseline CPU."""
+    """A Python to test on. With a `sysroot` it runs under QEMU, on the target's oldest CPU.
+
+    So it does in a container too, if the target names a CPU.
+    """
 
     target: Target
     python: Python
     sysroot: Install | None = None
     place: Place | None = None  # Of a container to run in.
+
+    @property
+    def emulated_cpu(self) -> str | None:
+        wanted = self.sysroot or (self.place and self.target.cpu)
+        return self.target.emulated_cpu if wanted else None
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

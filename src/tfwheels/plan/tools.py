@@ -1,13 +1,10 @@
-"""Plans what a build is given to work with: Bazel, a shell, compilers and headers."""
+"""Plans what a build is given to work with: Bazel, a shell and compilers."""
 
-from packaging.version import Version
-
-from tfwheels.bazel import python as headers
-from tfwheels.bazel import toolchain, versions
+from tfwheels.bazel import toolchain, versions, zig
 from tfwheels.plan.inputs import Inputs, sysroot_spec
 from tfwheels.plan.request import Request
+from tfwheels.plan.step import Step
 from tfwheels.plan.steps import (
-    Assemble,
     Bazel,
     Bootstrap,
     Part,
@@ -18,9 +15,10 @@ from tfwheels.plan.steps import (
     Site,
     Toolchain,
     Unpack,
+    ZigRuntime,
 )
 from tfwheels.recipe.lock import WantFile, WantWheel
-from tfwheels.target import Target, python_tags
+from tfwheels.target import Target
 
 NEWEST_GLIBC = "2.40"  # That uv has a name for.
 
@@ -58,47 +56,44 @@ def shell(request: Request, inputs: Inputs, python: str, site: Site | None = Non
 
 
 def runtime(request: Request, inputs: Inputs, python: str) -> Runtime:
-    """What we compile for the baseline CPU is tested on it. The rest, where it was built."""
+    """What we compile for a known CPU is tested on it. The rest, where it was built."""
+    target = request.target
     if request.product.self_contained:
-        return inputs.runtime(python, request.target, emulated=True)
-    if request.place.image:
-        return Runtime(request.target, Python(python, None), place=request.place)
-    return inputs.runtime(python, request.target, emulated=False)
+        return inputs.runtime(python, target, emulated=bool(target.emulated_cpu))
+    if (place := request.target_place).image:
+        return Runtime(target, Python(python, None), place=place)
+    return inputs.runtime(python, target, emulated=bool(target.cpu and target.cpu.qemu))
 
 
 def toolchains(request: Request, inputs: Inputs) -> dict[str, Part]:
-    targets = {toolchain.HOST: Target(request.place.arch), toolchain.TARGET: request.target}
+    """Those that we supply. The others are the image's, or the machine's."""
+    targets = {}
+    if request.product.self_contained:
+        targets[toolchain.HOST] = Target(request.place.arch)
+    if request.product.self_contained or request.crosses:
+        targets[toolchain.TARGET] = request.target
     return {name: _toolchain(request, inputs, name, each) for name, each in targets.items()}
 
 
 def _toolchain(request: Request, inputs: Inputs, repository: str, target: Target) -> Part:
-    arch, version = target.arch, request.recipe.gcc
-    specs = (f"gxx_impl_{arch.conda_subdir}={version}", sysroot_spec(target))
-    gcc = inputs.install(f"GCC {version} for {arch.name}", request.place.arch, *specs)
-    build_file = toolchain.build_file(arch, repository)
-    return Part(Toolchain(title=f"prepare @{repository}", gcc=gcc, build_file=build_file))
-
-
-def python_headers(request: Request, inputs: Inputs, python: str, *, borrowed: bool) -> Part:
-    """`borrowed` takes them from the build machine's Python, where the target has none."""
-    installed = inputs.python(python, request.place.arch if borrowed else request.target.arch)
-    interpreter, abi = python_tags(python)
-    folder = f"include/python{python}{abi.removeprefix(interpreter)}"
-    step = Assemble(
-        title=f"prepare headers of Python {python}",
-        copies=(("include", Part(installed, folder)),),
-        texts={"WORKSPACE": "", **headers.PYTHON_FILES},
-    )
-    return Part(step)
-
-
-def numpy_headers(request: Request, inputs: Inputs, python: str, version: Version) -> Part:
-    wheel = inputs.fetch(WantWheel(f"numpy=={version}", request.target, python))
-    folder = headers.numpy_include(version)
-    unpacked = Unpack(title=f"unpack {wheel.file.filename}", archive=wheel, only=(folder,))
-    step = Assemble(
-        title=f"prepare headers of NumPy {version} for Python {python}",
-        copies=(("include", Part(unpacked, folder)),),
-        texts={"WORKSPACE": "", **headers.NUMPY_FILES},
-    )
-    return Part(step)
+    arch, place = target.arch, request.place
+    folders: dict[str, Step]
+    if repository == toolchain.TARGET and (wanted := zig.TARGETS.get(arch.name)):
+        wheel = inputs.fetch(WantWheel(zig.REQUIREMENT, Target(place.arch), "3.11"))
+        unpacked = Unpack(title=f"unpack {wheel.file.filename}", archive=wheel)
+        libraries = ZigRuntime(
+            title=f"compile libc++ for {arch.name}",
+            zig=unpacked,
+            target=f"{wanted.triple}.{wanted.glibc}",
+            libraries=zig.LIBRARIES,
+            place=place,
+        )
+        compiler = zig.compiler(wanted)
+        folders = {toolchain.PREFIX: unpacked, zig.RUNTIME: libraries}
+    else:
+        version = request.recipe.gcc
+        specs = (f"gxx_impl_{arch.conda_subdir}={version}", sysroot_spec(target))
+        gcc = inputs.install(f"GCC {version} for {arch.name}", place.arch, *specs)
+        compiler, folders = toolchain.gcc(arch), {toolchain.PREFIX: gcc}
+    texts = toolchain.files(compiler, arch, repository)
+    return Part(Toolchain(title=f"prepare @{repository}", folders=folders, texts=texts))

@@ -55,6 +55,18 @@ class WantConda:
 
 
 @dataclass(frozen=True)
+class WantDebs:
+    """Some of Debian's binary packages, with the libraries that they depend on."""
+
+    suite: str
+    arch: str
+    packages: tuple[str, ...]
+
+    def __str__(self) -> str:
+        return f"debian {self.suite} {self.arch}: {', '.join(self.packages)}"
+
+
+@dataclass(frozen=True)
 class WantWheel:
     """The oldest or newest wheel that meets a requirement on a target."""
 
@@ -93,7 +105,7 @@ class WantWheels:
         return f"pypi {self.target.platform} {self.python}: {' '.join(names)}"
 
 
-Want = WantFile | WantConda | WantWheel | WantRelease | WantWheels
+Want = WantFile | WantConda | WantDebs | WantWheel | WantRelease | WantWheels
 
 
 @dataclass(frozen=True)

@@ -105,6 +105,8 @@ class Recipe:
     pythons: tuple[str, ...]
     arches: tuple[str, ...]
     bazel: Bazel
+    cross: tuple[str, ...] = ()
+    refused: Mapping[str, str] = field(default_factory=dict)
     product: str = "tensorflow"
     image: str = "quay.io/pypa/manylinux2014_{arch}:2025.04.19-1"
     glibc: str = "2.17"

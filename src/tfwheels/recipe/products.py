@@ -45,7 +45,10 @@ class Product:
     wheel: Module | Script | Rule
     hermetic_python: str | None = None  # The variable by which the tree picks its own Python.
     answers: Mapping[str, str] = field(default_factory=dict)  # To configure, beyond the usual.
-    promises: Mapping[str, str] = field(default_factory=dict)  # What the smoke test must find.
+    # By architecture: what the smoke test must find, and what the sources assume of any CPU.
+    promises: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    assumes: Mapping[str, str] = field(default_factory=dict)
+    refused: Mapping[str, str] = field(default_factory=dict)  # Why no release has an architecture.
     memory_per_job: int
     disk: int  # For Bazel's output.
 
@@ -70,7 +73,10 @@ _LITE = Product(
             "tensorflow/lite/python/metrics/metrics_portable.py",
         ),
     ),
-    promises={"xnnpack": "float32 int8 uint8"},
+    promises={
+        arch: {"xnnpack": "float32 int8 uint8"} for arch in ("aarch64", "armv7l", "x86_64")
+    },
+    assumes={"x86_64": "sse4_2"},
     memory_per_job=3 * GB // 2,
     disk=2 * GB,
 )
@@ -80,6 +86,10 @@ _FULL = Product(
     package="tensorflow",
     target=f"//{_PIP}:build_pip_package",
     wheel=Script(f"{_PIP}/build_pip_package"),
+    refused={
+        "armv7l": "it has no manylinux2014 image to build NumPy and h5py in, and no release after "
+        "2.5 is known to compile for it. Build lite-2.14, or give the board a 64-bit system",
+    },
     memory_per_job=3 * GB,
     disk=25 * GB,
 )

@@ -2,22 +2,24 @@
 
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from packaging.utils import InvalidName, canonicalize_name
 
 from tfwheels.errors import Error, choices
 from tfwheels.executor import Host
 from tfwheels.files import human_size
-from tfwheels.machine import Machine
+from tfwheels.machine import Machine, has_swap
 from tfwheels.plan.request import ENGINES, MODES, SOURCES, Place, Request
 from tfwheels.recipe.catalog import Entry
 from tfwheels.recipe.model import Recipe
 from tfwheels.recipe.products import GB, product_of
+from tfwheels.runner import targeting
 from tfwheels.store.mirrors import Mirrors, variable
 from tfwheels.target import Arch, Target, find_arch
 
 BAZEL_MEMORY = 1 * GB
+_SMALL_MEMORY = 4 * 2**30
 
 
 @dataclass(frozen=True)
@@ -25,6 +27,8 @@ class Options:
     """The flags of `build`, as they were typed."""
 
     arch: str | None = None
+    board: str | None = None
+    cpu: str | None = None
     pythons: Sequence[str] = ()
     sources: str | None = None
     name: str | None = None
@@ -48,17 +52,21 @@ class Choices:
 
 def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> Choices:
     chooser = _Chooser(entry, recipe, options, machine)
-    arch = chooser.arch()
+    target = chooser.target()
+    arch = target.arch
+    target, testable = chooser.tested(target)
     request = Request(
         entry=entry,
         recipe=recipe,
         place=chooser.place(arch),
-        target=Target(arch, recipe.glibc),
+        target=target,
         pythons=chooser.pythons(arch),
         sources=chooser.sources(),
         name=chooser.name(),
         bazel_flags=tuple(options.bazel_flags),
         unit_tests=tuple(options.unit_tests),
+        target_image=_for(options.image, arch) if "{arch}" in (options.image or "") else None,
+        testable=testable,
     )
     return Choices(request, chooser.jobs(), chooser.reasons, chooser.problems)
 
@@ -72,14 +80,31 @@ class _Chooser:
     reasons: list[str] = field(default_factory=list)
     problems: list[Error] = field(default_factory=list)
 
-    def arch(self) -> Arch:
-        arch = find_arch(self.options.arch or self.machine.arch)
-        arches = self.recipe.arches
-        if arch.name not in arches:
-            raise Error(f"{self.entry.name} is not built for {arch.name}.", choices("", arches))
-        if not self.options.arch:
-            self.reasons.append(f"--arch {arch.name}: this machine's")
-        return arch
+    def target(self) -> Target:
+        options, recipe = self.options, self.recipe
+        aim = targeting.aim(options.arch, options.board, options.cpu, self.machine.arch)
+        arch, cpu, product = aim.arch, aim.cpu, product_of(recipe)
+        if arch.name not in recipe.arches:
+            why = {**product.refused, **recipe.refused}.get(arch.name, "its recipe does not list it")
+            raise Error(
+                f"{self.entry.name} is not built for {arch.name}: {why}.",
+                f"`tfwheels recipes` shows those that are. This one has {', '.join(recipe.arches)}.",
+            )
+        if cpu and (assumed := product.assumes.get(arch.name)) and assumed not in cpu.features:
+            message = f"{self.entry.name} needs {assumed}, which {cpu.name} lacks."
+            raise Error(message, "Build full TensorFlow for it, or name a later CPU.")
+        self.reasons += aim.reasons
+        return Target(arch, recipe.glibc, cpu)
+
+    def tested(self, target: Target) -> tuple[Target, bool]:
+        """A CPU that QEMU lacks leaves this machine to test on, if it has all of its features."""
+        cpu, here = target.cpu, self.machine.arch
+        if not cpu or targeting.emulates(cpu):
+            return target, True
+        able = cpu.arch == here and cpu.runs_on(targeting.own_features(here))
+        then = "are tested on this machine" if able else "stay untested until `tfwheels test` on one"
+        self.reasons.append(f"warning: this QEMU has no {cpu.name}, so the wheels {then}.")
+        return replace(target, cpu=replace(cpu, qemu=None)), able
 
     def place(self, arch: Arch) -> Place:
         mode = self._mode(arch)
@@ -87,14 +112,19 @@ class _Chooser:
         builder = find_arch(self.machine.arch) if mode == "cross" else arch
         if mode == "cross" and self.options.unit_tests:
             raise Error("Cross-compiled unit tests cannot run here.", "Leave out --unit-tests.")
+        if builder.name == "armv7l":
+            raise Error("Bazel does not run on armv7l.", "Cross-compile on an x86_64 machine.")
         if engine == "host":
+            if mode == "cross" and not product_of(self.recipe).self_contained:
+                message = "This cross build makes and tests wheels in an emulated container."
+                raise Error(message, "Use --engine docker or --engine podman.")
             if self.options.image or mode == "emulated":
                 message = "--image and --mode emulated need a container."
                 raise Error(message, "Use --engine docker or --engine podman.")
             if not product_of(self.recipe).self_contained:
                 self.reasons.append("This machine's compiler is used, so its glibc sets the tag.")
             return Place(builder)
-        image = self.options.image or self.recipe.image.replace("{arch}", builder.name)
+        image = _for(self.options.image or self.recipe.image, builder)
         if not self.options.image:
             self.reasons.append(f"--image {image}: the recipe's")
         return Place(builder, engine, image)
@@ -104,10 +134,12 @@ class _Chooser:
         _one_of("--mode", asked, MODES)
         if arch.name == self.machine.arch:
             possible, why = ["native"], f"this machine is {arch.name}"
-        elif product_of(self.recipe).self_contained:
+        elif product_of(self.recipe).self_contained or (
+            arch.name in self.recipe.cross and self.machine.arch == "x86_64"
+        ):
             possible, why = ["cross", "emulated"], f"this machine is {self.machine.arch}"
         else:
-            possible, why = ["emulated"], "this build runs what it compiles, so it cannot cross"
+            possible, why = ["emulated"], f"this release cannot be cross-compiled for {arch.name} here"
         if asked and asked not in possible:
             raise Error(f"--mode {asked} is not possible: {why}.", choices("", possible))
         if not asked:
@@ -173,6 +205,11 @@ class _Chooser:
 
     def jobs(self) -> int:
         asked, machine = self.options.jobs, self.machine
+        if machine.memory <= _SMALL_MEMORY and not has_swap():
+            self.reasons.append(
+                f"warning: with {human_size(machine.memory)} of memory and no swap, a compiler may "
+                "be killed. Add a swap file, or cross-compile on a larger machine with --board."
+            )
         if asked is not None:
             if asked.isdecimal() and int(asked) > 0:
                 return int(asked)
@@ -182,6 +219,10 @@ class _Chooser:
         has = f"{machine.cores} cores and {human_size(machine.memory)}"
         self.reasons.append(f"--jobs {jobs}: {has}, at {human_size(each)} a job")
         return jobs
+
+
+def _for(image: str | None, arch: Arch) -> str:
+    return (image or "").replace("{arch}", arch.name)
 
 
 def _one_of(flag: str, given: str | None, valid: Sequence[str]) -> None:

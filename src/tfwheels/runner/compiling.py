@@ -1,10 +1,10 @@
-"""The steps that compile something other than TensorFlow: Bazel itself, and dependencies."""
+"""The steps that compile something other than TensorFlow: Bazel, a runtime, dependencies."""
 
 import shutil
 
 from tfwheels.bazel.configure import LINKING
 from tfwheels.executor import Command
-from tfwheels.plan.steps import Bootstrap, BuildSdist
+from tfwheels.plan.steps import Bootstrap, BuildSdist, ZigRuntime
 from tfwheels.runner import shells
 from tfwheels.runner.job import Job
 from tfwheels.store import archives
@@ -27,6 +27,25 @@ def bootstrap(step: Bootstrap, job: Job) -> None:
         )
         (job.path(step) / "bin").mkdir()
         shutil.copy(folder / "dist/output/bazel", job.path(step) / "bin")
+
+
+def zig_runtime(step: ZigRuntime, job: Job) -> None:
+    """Linking anything has Zig compile its libraries into its cache, from where we take them."""
+    with job.results.store.scratch() as folder:
+        (folder / "empty.cc").touch()
+        # From a relative path, the libraries' own file names do not tell where the cache is.
+        (folder / "lib").symlink_to(job.path(step.zig) / "lib")
+        env = {"ZIG_GLOBAL_CACHE_DIR": "cache", "ZIG_LOCAL_CACHE_DIR": "cache", "ZIG_LIB_DIR": "lib"}
+        link = ["c++", "-target", step.target, "-O2", "-s", "-shared", "empty.cc", "-o", "empty.so"]
+        job.run(
+            Command([job.path(step.zig) / "zig", *link], env, folder),
+            "Zig could not compile its libraries",
+            "Its own words are in the log.",
+            shells.executor(step.place, job.host, job.results.store),
+        )
+        for name in step.libraries:
+            (library,) = folder.glob(f"cache/o/*/{name}")
+            shutil.copy(library, job.path(step))
 
 
 def build_sdist(step: BuildSdist, job: Job) -> None:

@@ -115,6 +115,8 @@ class Runner:
                 providing.assemble(step, job)
             case steps.Toolchain():
                 providing.toolchain(step, job)
+            case steps.ZigRuntime():
+                compiling.zig_runtime(step, job)
             case steps.Stub():
                 providing.stub(step, job)
             case steps.Verify():

@@ -3,6 +3,7 @@
 import os
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 from typing import TypeVar
 
@@ -12,7 +13,7 @@ from tfwheels.plan.build import plan
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.request import SOURCES, Place, Request
 from tfwheels.recipe.catalog import Entry
-from tfwheels.recipe.lock import LOCK, Lock, Want, WantRelease
+from tfwheels.recipe.lock import LOCK, Lock, Want, WantDebs, WantRelease
 from tfwheels.recipe.model import Git
 from tfwheels.recipe.products import product_of
 from tfwheels.runner.engine import Runner
@@ -72,11 +73,14 @@ def relock(entry: Entry, host: Arch, runner: Runner, *, upgrade: bool) -> tuple[
 def _usual_builds(entry: Entry, host: Arch, inputs: Inputs) -> None:
     recipe = entry.recipe
     for arch in (ARCHES[name] for name in recipe.arches):
-        place, target = Place(host), Target(arch, recipe.glibc)
+        places, target = [Place(host)], Target(arch, recipe.glibc)
         if not product_of(recipe).self_contained:
-            place = Place(arch, "podman", recipe.image)
-        for kind in SOURCES:
+            builders = [arch, *[ARCHES["x86_64"]] * (arch.name in recipe.cross)]
+            places = [Place(each, "podman", recipe.image) for each in builders]
+        for place, kind in product(places, SOURCES):
             plan(Request(entry, recipe, place, target, recipe.pythons, kind), inputs)
+    for want in [each for each in inputs.wanted if isinstance(each, WantDebs)]:
+        del inputs.wanted[want]  # Each of Debian's updates takes some off its mirrors.
     if isinstance(recipe.source, Git):  # A ref moves; only commits are ever recorded.
         inputs.wanted.pop(sources.want(recipe.source))
 

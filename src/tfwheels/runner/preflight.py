@@ -8,7 +8,7 @@ from pathlib import Path
 from tfwheels.errors import FREE_SPACE, Error, Problems
 from tfwheels.executor import Command
 from tfwheels.files import human_size
-from tfwheels.plan.request import Request
+from tfwheels.plan.request import Place, Request
 from tfwheels.plan.step import Step, only
 from tfwheels.plan.steps import Assemble, Compile, Configure, Fetch, Install, Test, Unpack, Verify
 from tfwheels.recipe.products import GB
@@ -39,7 +39,8 @@ def preflight(
     hopeless = bool(problems)
     place = request.place
     if pending and place.image and shutil.which(place.engine) and not hopeless:
-        problems += _image(request, runner)
+        for each in dict.fromkeys((place, request.target_place)):
+            problems += _image(each, request.pythons, runner)
     for step in [*_patched(pending), *only(Verify, pending)]:
         if _patched(runner.pending([step])) and not shutil.which("patch"):
             continue
@@ -76,16 +77,16 @@ def _tools(request: Request, pending: list[Step]) -> Iterator[Error]:
         yield Error("g++ is not installed.", "Install it, or build in a container with --engine.")
     if only(Compile, pending) and not shutil.which("bash", path="/bin:/usr/bin"):
         yield Error("bash is not in /bin, where Bazel needs it.", remedy.format("bash"))
-    for arch in {step.runtime.target.arch for step in only(Test, pending) if step.runtime.sysroot}:
+    runtimes = [step.runtime for step in only(Test, pending)]
+    for arch in {runtime.target.arch for runtime in runtimes if runtime.emulated_cpu}:
         try:
             qemu(arch)
         except Error as error:
             yield error
 
 
-def _image(request: Request, runner: Runner) -> Iterator[Error]:
+def _image(place: Place, pythons: tuple[str, ...], runner: Runner) -> Iterator[Error]:
     """Starts the image once, which also pulls it."""
-    place = request.place
     listing = Command(["sh", "-c", "uname -m; ls -d /opt/python/*/bin/python; true"])
     result = shells.executor(place, runner.host, runner.results.store).run(listing)
     lines = result.output.splitlines()
@@ -97,7 +98,7 @@ def _image(request: Request, runner: Runner) -> Iterator[Error]:
             + foreign * " Emulation needs QEMU in binfmt_misc, as qemu-user-static sets it up.",
         )
         return
-    for python in request.pythons:
+    for python in pythons:
         if str(shells.image_python(python)) not in lines:
             yield Error(
                 f"{place.image} has no Python {python} under /opt/python.",

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tfwheels.bazel.stubs import stub_repositories
-from tfwheels.bazel.toolchain import PREFIX
 from tfwheels.bazel.tree import Tree
 from tfwheels.bazel.versions import too_new
 from tfwheels.errors import Error, Problems
@@ -38,11 +37,14 @@ def fetch(step: Fetch, job: Job) -> None:
 
 
 def install(step: Install, job: Job) -> None:
-    from tfwheels.store import conda
+    from tfwheels.store import conda, debian
 
     packages = {each.file: job.path(each) for each in step.packages}
     job.log("\n".join(file.name for file in packages))
-    conda.install(packages, step.subdir, job.path(step).resolve())
+    if step.subdir:
+        conda.install(packages, step.subdir, job.path(step).resolve())
+    else:
+        debian.install(packages.values(), job.path(step))
 
 
 def unpack(step: Unpack, job: Job) -> None:
@@ -85,8 +87,11 @@ def apply_patch(name: str, text: str, root: Path, job: Job) -> Error | None:
 
 def toolchain(step: Toolchain, job: Job) -> None:
     root = job.path(step)
-    _write(root, {"WORKSPACE": "", "BUILD": step.build_file})
-    (root / PREFIX).symlink_to(os.path.relpath(job.path(step.gcc), root))
+    _write(root, step.texts)
+    for script in root.glob("bin/*"):
+        script.chmod(0o755)
+    for name, folder in step.folders.items():
+        (root / name).symlink_to(os.path.relpath(job.path(folder), root))
 
 
 def stub(step: Stub, job: Job) -> None:

@@ -35,7 +35,8 @@ def image_python(version: str) -> Path:
 
 def interpreter(python: Python, job: Job) -> Path:
     if python.install:
-        return job.path(python.install) / f"bin/python{python.version}"
+        prefix = job.path(python.install) / ("" if python.install.subdir else "usr")
+        return prefix / f"bin/python{python.version}"
     return image_python(python.version)
 
 

@@ -28,11 +28,11 @@ _BROKEN = "Do not ship it. `tfwheels check` and the log may show why."
 
 
 def qemu(arch: Arch) -> str:
-    for name in (f"qemu-{arch.name}-static", f"qemu-{arch.name}"):
+    for name in (f"qemu-{arch.qemu}-static", f"qemu-{arch.qemu}"):
         if found := shutil.which(name):
             return found
     raise Error(
-        f"qemu-{arch.name} is not installed; tests run under it, on the oldest CPU promised.",
+        f"qemu-{arch.qemu} is not installed; tests run under it, on the oldest CPU promised.",
         "Run ./bootstrap in a checkout, or install your system's qemu-user-static package.",
     )
 
@@ -50,11 +50,11 @@ def run(
 
     Requirements come from the folders in `links` and, with `index`, from pip's indexes.
     """
-    cpu = runtime.target.arch.baseline_cpu if runtime.sysroot else "this machine"
+    target = runtime.target
+    cpu = runtime.emulated_cpu or "this machine"
+    cpu = target.cpu.name if target.cpu and runtime.emulated_cpu else cpu
     cpu += f", in {runtime.place.image}" if runtime.place else ""
-    executor = shells.executor(
-        runtime.place or Place(runtime.target.arch), job.host, job.results.store
-    )
+    executor = shells.executor(runtime.place or Place(target.arch), job.host, job.results.store)
     facts = {"cpu": cpu}
     with job.results.store.scratch() as folder:
         (folder / "smoke.py").write_text(script or _script(wheel), encoding="utf-8")
@@ -85,6 +85,12 @@ def install(
     options = [f"--find-links={each.absolute().as_uri()}" for each in links]
     options += [] if index else ["--no-index"]
     options += [each.absolute().as_uri() if isinstance(each, Path) else each for each in wanted]
+    if runtime.sysroot and runtime.target.arch.debian:
+        site.mkdir(parents=True, exist_ok=True)
+        packages = job.path(runtime.sysroot) / "usr/lib/python3/dist-packages"
+        (site / "debian.pth").write_text(f"{packages}\n")
+        (site / "supplied.txt").write_text("numpy\n")
+        options.append(f"--excludes={site / 'supplied.txt'}")
     mirrors = job.mirrors if index else None
     arguments = ["install", f"--target={site}", *options]
     command = uv_pip(arguments, _platform(runtime), runtime.python.version, mirrors)
@@ -110,16 +116,23 @@ def _script(path: Path) -> str:
 
 def python(runtime: Runtime, folder: Path, job: Job, *arguments: str | Path) -> Command:
     """The runtime's interpreter, isolated and with no site, working in `folder`."""
-    python = [shells.interpreter(runtime.python, job), "-I", "-S", *arguments]
+    argv = [shells.interpreter(runtime.python, job), "-I", "-S", *arguments]
     env = {"HOME": str(folder), "LC_ALL": "C.UTF-8"}
-    if not runtime.python.install:
-        return Command(python, env, folder)
-    libraries = job.path(runtime.python.install) / "lib"
-    if not runtime.sysroot:
-        return Command(python, env | {"LD_LIBRARY_PATH": str(libraries)}, folder)
-    arch = runtime.target.arch
-    sysroot = job.path(runtime.sysroot) / arch.triple / "sysroot"
+    arch, install = runtime.target.arch, runtime.python.install
+    libraries = [job.path(install) / "lib"] if install else []
+    if not runtime.emulated_cpu:
+        return Command(argv, env | ({"LD_LIBRARY_PATH": str(libraries[0])} if install else {}), folder)
+    if not runtime.sysroot:  # The container sees the folder, and has no QEMU of its own.
+        inside = shutil.copy(qemu(arch), folder)
+        return Command([inside, "-cpu", runtime.emulated_cpu, *argv], env, folder)
     # Naming the sysroot's libraries keeps this machine's glibc out, where it is of the same kind.
-    setting = f"LD_LIBRARY_PATH={sysroot / 'lib64'}:{libraries}"
-    emulator = [qemu(arch), "-cpu", arch.baseline_cpu, "-L", str(sysroot), "-E", setting]
-    return Command([*emulator, *python], env, folder)
+    sysroot = job.path(runtime.sysroot)
+    if arch.debian:
+        (own,) = sysroot.glob("usr/lib/*-linux-gnu*")
+        libraries = [own, own / "blas", own / "lapack"]
+    else:
+        sysroot = sysroot / arch.triple / "sysroot"
+        libraries = [sysroot / "lib64", *libraries]
+    setting = f"LD_LIBRARY_PATH={':'.join(map(str, libraries))}"
+    emulator = [qemu(arch), "-cpu", runtime.emulated_cpu, "-L", str(sysroot), "-E", setting]
+    return Command([*emulator, *argv], env, folder)

@@ -15,7 +15,8 @@ from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 
 from tfwheels.errors import Error
 from tfwheels.files import sha256
-from tfwheels.recipe.lock import File, Want, WantConda, WantFile, WantRelease, WantWheel, WantWheels
+from tfwheels.recipe.lock import (File, Want, WantConda, WantDebs, WantFile, WantRelease, WantWheel, WantWheels)
+from tfwheels.store import debian
 from tfwheels.store.cache import Store
 from tfwheels.store.download import Downloader
 from tfwheels.store.mirrors import variable
@@ -37,6 +38,10 @@ def resolve(want: Want, downloader: Downloader, store: Store) -> tuple[File, ...
             return (_release(want, downloader, store),)
         case WantWheels():
             return _wheels(want, downloader, store)
+        case WantDebs():
+            with store.scratch() as folder:
+                downloader.fetch(debian.index_of(want), folder / "index")
+                return debian.closure(want, folder / "index")
         case WantConda():
             return asyncio.run(_packages(want, downloader.mirrors.of("conda")[0], store))
 

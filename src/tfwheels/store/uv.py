@@ -10,6 +10,8 @@ from tfwheels.executor import Command
 from tfwheels.store.mirrors import Mirrors
 from tfwheels.target import Target
 
+_NAMED = ("aarch64", "x86_64")  # The architectures of ours that --python-platform knows.
+
 
 def uv_pip(
     arguments: Sequence[str], target: Target, python: str, mirrors: Mirrors | None
@@ -27,6 +29,9 @@ def uv_pip(
         *("--no-config", "--no-cache", "--color=never", "--only-binary=:all:"),
         f"--python={sys.executable}",
         f"--python-version={python}",
-        f"--python-platform={target.arch.name}-manylinux_{target.glibc.replace('.', '_')}",
     ]
+    if (arch := target.arch.name) in _NAMED:
+        options.append(f"--python-platform={arch}-manylinux_{target.glibc.replace('.', '_')}")
+    else:  # This gives the target's tags, but with this machine's glibc and platform_machine.
+        env["_PYTHON_HOST_PLATFORM"] = f"linux-{arch}"
     return Command([find_uv_bin(), "pip", *arguments, *options], env)

@@ -1,0 +1,70 @@
+"""Clang, libc++ and glibc 2.17's interface from Zig's wheel, for POWER and 32-bit Arm.
+
+`zig cc` rejects the -march flags of XNNPACK and wants a cache to write to. So it only compiles the
+runtime libraries, once, and Bazel is given the plain Clang and LLD inside it.
+"""
+
+from dataclasses import dataclass
+
+from tfwheels.bazel.toolchain import PREFIX, TOOLS, Compiler
+
+# The flags below are those that this release passes to its Clang, as ZIG_VERBOSE_CC=1 shows.
+REQUIREMENT = "ziglang==0.13.0.post1"
+LLVM = "18"
+
+# The folder of the repository that holds the runtime libraries, and their order in a link.
+RUNTIME = "runtime"
+LIBRARIES = (
+    *("libc++abi.a", "libc++.a", "libunwind.a"),
+    *("libm.so.6", "libpthread.so.0", "libc.so.6", "libdl.so.2", "librt.so.1", "libld.so.2"),
+    *("libc_nonshared.a", "libcompiler_rt.a"),
+)
+
+
+@dataclass(frozen=True)
+class ZigTarget:
+    triple: str
+    kernel: str  # As in the name of the folder of Linux's headers.
+    glibc: str = "2.17"
+
+
+TARGETS = {
+    "armv7l": ZigTarget("arm-linux-gnueabihf", "arm"),
+    # Upstream's glibc gained POWER in 2.19, with its symbols at 2.17 for the sake of RHEL 7.
+    "ppc64le": ZigTarget("powerpc64le-linux-gnu", "powerpc", "2.19"),
+}
+
+_LIBCXX = (
+    "-D_LIBCPP_ABI_NAMESPACE=__1",
+    "-D_LIBCPP_ABI_VERSION=1",
+    "-D_LIBCPP_DISABLE_VISIBILITY_ANNOTATIONS",
+    "-D_LIBCPP_HARDENING_MODE=_LIBCPP_HARDENING_MODE_NONE",
+    "-D_LIBCPP_HAS_NO_VENDOR_AVAILABILITY_ANNOTATIONS",
+    "-D_LIBCPP_PSTL_CPU_BACKEND_SERIAL",
+    "-D_LIBCXXABI_DISABLE_VISIBILITY_ANNOTATIONS",
+)
+
+
+def compiler(target: ZigTarget) -> Compiler:
+    libc = (target.triple, "generic-glibc", f"{target.kernel}-linux-any", "any-linux-any")
+    c = [f"{PREFIX}/lib/include", *(f"{PREFIX}/lib/libc/include/{each}" for each in libc)]
+    cxx = [f"{PREFIX}/lib/{each}/include" for each in ("libcxx", "libcxxabi")]
+    driver = f"clang --no-default-config --target={target.triple}"
+    commands = {"gcc": driver, "ar": "ar", "ld": "ld.lld"}
+    return Compiler(
+        name="clang",
+        tools={tool: f"bin/{tool}" if tool in commands else "/bin/false" for tool in TOOLS},
+        programs=(f"{PREFIX}/zig",),
+        headers=tuple(f"{folder}/**" for folder in (*c, *cxx)),
+        libraries=(f"{RUNTIME}/*",),
+        compile_flags=("-nostdinc", "-D__GLIBC_MINOR__=17", *(f"-isystem%/{each}" for each in c)),
+        cxx_flags=(*_LIBCXX, *(f"-isystem%/{each}" for each in cxx)),
+        link_flags=(
+            *("-nostdlib", "--ld-path=%/bin/ld", "-Wl,--as-needed", f"-L%/{RUNTIME}"),
+            *(f"%/{RUNTIME}/{name}" for name in LIBRARIES),
+        ),
+        scripts={
+            f"bin/{tool}": f'#!/bin/sh\nexec "${{0%/*}}/../{PREFIX}/zig" {command} "$@"\n'
+            for tool, command in commands.items()
+        },
+    )

@@ -1,0 +1,76 @@
+"""Debian's binary packages for another architecture: which are needed, and their files."""
+
+import io
+import lzma
+import os
+import re
+import shutil
+import tarfile
+from collections.abc import Iterable, Iterator
+from pathlib import Path, PurePosixPath
+
+from tfwheels.errors import Error
+from tfwheels.recipe.lock import File, WantDebs
+
+_FIELD = re.compile(r"^(Package|Depends|Pre-Depends|Filename|Size|SHA256): (.*)", re.M)
+_LIBRARY = re.compile(r"(?:^|, )(z?lib[\w.+-]+)")  # The first of any alternatives.
+_MERGED = ("bin", "lib", "lib64", "sbin")  # Older suites keep these apart from /usr.
+
+
+def index_of(want: WantDebs) -> File:
+    return File(f"debian:dists/{want.suite}/main/binary-{want.arch}/Packages.xz", "")
+
+
+def closure(want: WantDebs, index: Path) -> tuple[File, ...]:
+    """The packages and the libraries that they depend on. Nothing is ever configured or booted."""
+    paragraphs = lzma.decompress(index.read_bytes()).decode().strip().split("\n\n")
+    packages = {each["Package"]: each for each in (dict(_FIELD.findall(p)) for p in paragraphs)}
+    if absent := [name for name in want.packages if name not in packages]:
+        message = f"Debian {want.suite} has no {', '.join(absent)} for {want.arch}."
+        raise Error(message, "Choose another Python with --python.")
+    names = list(want.packages)
+    for name in names:
+        depends = ", ".join(packages[name].get(field, "") for field in ("Depends", "Pre-Depends"))
+        names += [n for n in _LIBRARY.findall(depends) if n in packages and n not in names]
+    found = [packages[name] for name in dict.fromkeys(names)]
+    return tuple(File(f"debian:{p['Filename']}", p["SHA256"], int(p["Size"])) for p in found)
+
+
+def install(debs: Iterable[Path], root: Path) -> None:
+    """Lay the files out with a merged /usr. Links are made last, and all lead within `root`."""
+    links = {root / name: root / "usr" / name for name in _MERGED}
+    for deb in debs:
+        with tarfile.open(fileobj=io.BytesIO(_data(deb))) as tar:
+            for member in tar:
+                path = _within(root, member.name)
+                if member.issym():
+                    folder = PurePosixPath(member.name).parent
+                    links.setdefault(path, _within(root, str(folder / member.linkname)))
+                elif source := tar.extractfile(member):
+                    path.parent.mkdir(parents=True, exist_ok=True)
+                    with path.open("wb") as file:
+                        shutil.copyfileobj(source, file)
+                    path.chmod(0o755 if member.mode & 0o100 else 0o644)
+    for path, target in links.items():
+        if not os.path.lexists(path) and not any(parent in links for parent in path.parents):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            path.symlink_to(os.path.relpath(target, path.parent))
+
+
+def _within(root: Path, name: str) -> Path:
+    parts = PurePosixPath(os.path.normpath(f"/{name.lstrip('/')}")).parts[1:]
+    return root.joinpath("usr" if parts and parts[0] in _MERGED else "", *parts)
+
+
+def _data(deb: Path) -> bytes:
+    for name, content in _ar_members(deb.read_bytes()):
+        if name.startswith(b"data.tar"):
+            return content
+    raise Error(f"{deb.name} is not a Debian package.", "Use another Debian mirror.")
+
+
+def _ar_members(archive: bytes) -> Iterator[tuple[bytes, bytes]]:
+    at = len(b"!<arch>\n")
+    while (size := archive[at + 48 : at + 58].strip()).isdigit():
+        yield archive[at : at + 16], archive[at + 60 : at + 60 + int(size)]
+        at += 60 + int(size) + int(size) % 2

@@ -1,0 +1,86 @@
+"""The architectures, as each of our tools spells them."""
+
+from dataclasses import dataclass
+
+from tfwheels.errors import Error, choices
+
+
+@dataclass(frozen=True, kw_only=True)
+class Arch:
+    name: str  # As in wheel tags.
+    aliases: tuple[str, ...]
+    conda_subdir: str
+    container_platform: str
+    bazel_cpu: str  # The value of --cpu.
+    bazel_constraint: str  # Under @platforms//cpu.
+    qemu: str  # As in qemu-NAME.
+    baseline_cpu: str  # QEMU's name for the oldest CPU that a portable wheel runs on.
+    baseline_flags: tuple[str, ...] = ()  # Where a compiler's own default is not that CPU.
+    page_size: int  # The largest that its kernels use.
+    debian: str | None = None  # Set where PyPI has no NumPy, so that tests need Debian's.
+
+    @property
+    def triple(self) -> str:
+        return f"{self.name}-conda-linux-gnu"
+
+
+ARCHES = {
+    arch.name: arch
+    for arch in (
+        Arch(
+            name="aarch64",
+            aliases=("arm64",),
+            conda_subdir="linux-aarch64",
+            container_platform="linux/arm64",
+            bazel_cpu="aarch64",
+            bazel_constraint="aarch64",
+            qemu="aarch64",
+            baseline_cpu="cortex-a53",
+            page_size=65536,
+        ),
+        Arch(
+            name="armv7l",
+            aliases=("armhf", "armv7", "armv8l"),
+            conda_subdir="linux-armv7l",
+            container_platform="linux/arm/v7",
+            bazel_cpu="armhf",
+            bazel_constraint="armv7",
+            qemu="arm",
+            baseline_cpu="cortex-a8",
+            baseline_flags=("-march=armv7-a", "-mfpu=neon"),
+            page_size=65536,  # A 32-bit userland may sit on a 64-bit kernel.
+            debian="armhf",
+        ),
+        Arch(
+            name="ppc64le",
+            aliases=("ppc64el", "powerpc64le"),
+            conda_subdir="linux-ppc64le",
+            container_platform="linux/ppc64le",
+            bazel_cpu="ppc",
+            bazel_constraint="ppc",
+            qemu="ppc64le",
+            baseline_cpu="power8",
+            baseline_flags=("-mcpu=power8",),
+            page_size=65536,
+            debian="ppc64el",
+        ),
+        Arch(
+            name="x86_64",
+            aliases=("amd64", "x86-64"),
+            conda_subdir="linux-64",
+            container_platform="linux/amd64",
+            bazel_cpu="k8",
+            bazel_constraint="x86_64",
+            qemu="x86_64",
+            baseline_cpu="Nehalem",  # TensorFlow Lite's own BUILD files ask for SSE4.2.
+            page_size=4096,
+        ),
+    )
+}
+
+
+def find_arch(name: str) -> Arch:
+    spellings = {each: arch for arch in ARCHES.values() for each in (arch.name, *arch.aliases)}
+    if arch := spellings.get(name.lower()):
+        return arch
+    raise Error(f"tfwheels knows no architecture called {name}.", choices(name, ARCHES))

@@ -1,0 +1,66 @@
+"""Boards: names for an architecture and a CPU, read from TOML."""
+
+import codecs
+import os
+import re
+import tomllib
+from pathlib import Path
+
+import msgspec
+
+from tfwheels.errors import Error, choices
+
+_FORMAT_VERSION = 1
+_SHAPE = 'Write each board as a table: [my-board], then arch = "aarch64" and cpu = "cortex-a72".'
+
+
+class Board(msgspec.Struct, frozen=True, forbid_unknown_fields=True):
+    arch: str
+    cpu: str | None = None  # None builds the portable wheel.
+
+
+def boards() -> dict[str, Board]:
+    """Ours, and over them those of boards.toml in the user's own folder of recipes."""
+    found = _read(Path(__file__).with_name("boards.toml"))
+    if folder := os.environ.get("TFWHEELS_RECIPES"):
+        own = Path(folder).expanduser() / "boards.toml"
+        found |= _read(own) if own.exists() else {}
+    return found
+
+
+def find_board(name: str) -> Board:
+    """By its name, or by the path of a file that holds one board."""
+    if name.endswith(".toml"):
+        if len(found := _read(Path(name))) != 1:
+            remedy = "Keep one in it, or name it boards.toml in $TFWHEELS_RECIPES."
+            raise Error(f"{name} has {len(found)} boards, not one.", remedy)
+        return next(iter(found.values()))
+    known = boards()
+    for each, board in reversed(known.items()):
+        if _plain(each) == _plain(name):
+            return board
+    nearest = choices(re.sub(r"^r?pi-?", "raspberry-pi-", name.lower()), known)
+    raise Error(f"tfwheels knows no board called {name}.", nearest)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def _read(path: Path) -> dict[str, Board]:
+    try:
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        tables = tomllib.loads(data.decode("utf-16" if wide else "utf-8-sig"))
+    except (OSError, ValueError) as error:
+        raise Error(f"{path}: {getattr(error, 'strerror', error)}.", _SHAPE) from error
+    if (version := tables.pop("format_version", _FORMAT_VERSION)) != _FORMAT_VERSION:
+        message = f"{path} has board format {version!r}; this tfwheels reads {_FORMAT_VERSION}."
+        raise Error(message, "Upgrade tfwheels.")
+    found = {}
+    for name, table in tables.items():
+        try:
+            found[name] = msgspec.convert(table, Board)
+        except msgspec.ValidationError as error:
+            raise Error(f"{path}, [{name}]: {error}.", _SHAPE) from error
+    return found

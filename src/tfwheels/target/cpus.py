@@ -1,0 +1,122 @@
+"""The CPUs that a wheel can be tuned for: their flags, features and QEMU models."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from functools import cache
+
+from tfwheels.errors import Error, choices
+
+
+@dataclass(frozen=True)
+class Cpu:
+    name: str
+    arch: str
+    flags: tuple[str, ...]
+    features: tuple[str, ...]  # What the flags let a compiler assume, as Linux names them.
+    qemu: str | None  # The value of -cpu, if QEMU can run all of them.
+    since_qemu: str = "0"
+
+    @property
+    def variant(self) -> str:
+        """The local version of its wheels."""
+        return re.sub(r"[^a-z0-9]+", ".", self.name)
+
+    def runs_on(self, features: Collection[str]) -> bool:
+        return all(feature in features for feature in self.features)
+
+
+# Flags are spelt for manylinux2014's compiler, the oldest that is given them.
+_GCC = "10.2"
+
+# Those that have no AVX-512, which QEMU lacks.
+_X86_MODELS = {
+    "x86-64": "Opteron_G1",
+    "x86-64-v2": "Nehalem",
+    "x86-64-v3": "Nehalem,+abm,+avx,+avx2,+bmi1,+bmi2,+f16c,+fma,+movbe,+xsave",
+    "core2": "Conroe",
+    "nehalem": "Nehalem",
+    "westmere": "Westmere",
+    "sandybridge": "SandyBridge",
+    "ivybridge": "IvyBridge",
+    "haswell": "Haswell-noTSX",
+    "broadwell": "Broadwell-noTSX",
+    "skylake": "Skylake-Client-noTSX-IBRS",
+    "zen": "EPYC",
+    "zen2": "EPYC-Rome",
+    "zen3": "EPYC-Milan",
+}
+_AVX512 = ("x86-64-v4", "skylake-avx512", "cascadelake", "icelake")
+
+_ARMV8 = "armv8-a+crc", ("asimd", "crc32")
+_ARMV8_2 = (
+    "armv8.2-a+fp16+dotprod",
+    (*_ARMV8[1], "asimddp", "asimdhp", "asimdrdm", "atomics", "fphp"),
+)
+
+
+def _arm(name: str, level: tuple[str, tuple[str, ...]], qemu: str, since: str = "0") -> Cpu:
+    """No -mcpu: it assumes the crypto extension in places, and clashes with XNNPACK's -march."""
+    tune = () if name.startswith("armv") else (f"-mtune={name}",)
+    return Cpu(name, "aarch64", (f"-march={level[0]}", *tune), level[1], qemu, since)
+
+
+def _arm32(name: str, qemu: str) -> Cpu:
+    """A 64-bit core that runs 32-bit programs is held to what a Cortex-A7 has."""
+    flags = ("-march=armv7ve", "-mfpu=neon-vfpv4", f"-mtune={name}")
+    return Cpu(name, "armv7l", flags, ("idiva", "neon", "vfpv4"), qemu)
+
+
+def _x86() -> Iterator[Cpu]:
+    from archspec.cpu import TARGETS
+
+    for name in (*_X86_MODELS, *_AVX512):
+        known = TARGETS[name.replace("-", "_")]
+        spelt = TARGETS["zen2"] if name == "zen3" else known  # znver3 came with GCC 10.3.
+        flags = tuple(spelt.optimization_flags("gcc", _GCC).split())
+        since = "7.2" if "avx" in known.features else "0"
+        features = tuple(sorted(known.features))
+        yield Cpu(name, "x86_64", flags, features, _X86_MODELS.get(name), since)
+
+
+@cache
+def cpus(arch: str) -> tuple[Cpu, ...]:
+    if arch == "x86_64":
+        return tuple(_x86())
+    power = ("altivec", "arch_2_07", "vsx")
+    others = (
+        _arm("armv8-a", ("armv8-a", ("asimd",)), "cortex-a53"),
+        _arm("armv8.2-a", _ARMV8_2, "cortex-a76", "7.1"),
+        _arm("cortex-a53", _ARMV8, "cortex-a53"),
+        _arm("cortex-a55", _ARMV8_2, "cortex-a76", "7.1"),
+        _arm("cortex-a57", _ARMV8, "cortex-a57"),
+        _arm("cortex-a72", _ARMV8, "cortex-a72"),
+        _arm("cortex-a76", _ARMV8_2, "cortex-a76", "7.1"),
+        _arm("neoverse-n1", _ARMV8_2, "neoverse-n1", "7.1"),
+        Cpu("armv7-a", "armv7l", ("-march=armv7-a", "-mfpu=neon"), ("neon",), "cortex-a8"),
+        *(_arm32(f"cortex-a{core}", "cortex-a7") for core in (7, 53, 72, 76)),
+        Cpu("power8", "ppc64le", ("-mcpu=power8", "-mtune=power8"), power, "power8"),
+        Cpu(
+            "power9", "ppc64le", ("-mcpu=power9", "-mtune=power9"), (*power, "arch_3_00"), "power9"
+        ),
+    )
+    return tuple(cpu for cpu in others if cpu.arch == arch)
+
+
+def named(name: str, arches: Collection[str]) -> list[Cpu]:
+    """Those that answer to the name, however it is punctuated. Some cores have two modes."""
+    every = [cpu for arch in arches for cpu in cpus(arch)]
+    plain = re.sub(r"[^a-z0-9]+", ".", name.lower()).replace("znver1", "zen").replace("znver", "zen")
+    return [cpu for cpu in every if cpu.variant == plain]
+
+
+def unknown(name: str, arches: Collection[str]) -> Error:
+    names = dict.fromkeys(cpu.name for arch in arches for cpu in cpus(arch))
+    remedy = choices(name, [*names, "native"]) + " A file from `tfwheels probe` does too."
+    return Error(f"tfwheels knows no CPU called {name}.", remedy)
+
+
+def best(arch: str, features: Collection[str]) -> Cpu | None:
+    """The CPU that assumes the most of a machine with these features; the first, among equals."""
+    fitting = [cpu for cpu in cpus(arch) if cpu.runs_on(features)]
+    return max(fitting, key=lambda cpu: len(cpu.features), default=None)
