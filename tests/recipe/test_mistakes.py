@@ -184,6 +184,7 @@ def test_our_recipes_have_no_mistake(name):
     ("right", "wrong", "expected"),
     [
         ("pythons=", "python=", "Did you mean pythons?"),
+        ("requirements.patch", "requirement.patch", "Did you mean tf-2.8-requirements.patch?"),
     ],
 )
 def test_a_mistake_harms_no_other_recipe(tfwheels, entry, right, wrong, expected):

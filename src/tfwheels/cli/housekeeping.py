@@ -1,4 +1,4 @@
-"""The verbs that look after recipes and the cache."""
+"""The verbs that list what can be built, and look after locks and the cache."""
 
 import json as jsonlib
 
@@ -11,9 +11,10 @@ from tfwheels.errors import Error, Problems, choices
 from tfwheels.files import human_size
 from tfwheels.recipe import catalog
 from tfwheels.runner import locking
+from tfwheels.runner.linting import lint
 from tfwheels.runner.start import running
 from tfwheels.store.cache import AREAS, Store
-from tfwheels.target import find_arch
+from tfwheels.target import ARCHES, find_arch
 
 
 @verb(help={"json": "Print the list as JSON."})
@@ -23,6 +24,7 @@ def recipes(_: Context, json: bool = False) -> None:
     for name, entry in catalog.entries().items():
         try:
             listed.append((name, entry.recipe))
+            lint(entry)
         except Error as error:
             broken.append(error)
     rows = [
@@ -36,7 +38,20 @@ def recipes(_: Context, json: bool = False) -> None:
     else:
         output.table(header, [(*row[:3], " ".join(row[3]), row[4]) for row in rows])
     if broken:
-        raise Problems("Some recipes cannot be read:", broken)
+        raise Problems("Some recipes have mistakes:", broken)
+
+
+@verb(help={})
+def targets(_: Context) -> None:
+    """List the boards and CPUs that --board and --cpu take."""
+    from tfwheels.target import boards, cpus
+
+    presets = [(name, each.arch, each.cpu or "") for name, each in boards.boards().items()]
+    output.table(("board", "arch", "cpu"), presets)
+    every = [cpu for arch in ARCHES for cpu in cpus.cpus(arch)]
+    rows = [(cpu.name, cpu.arch, f"+{cpu.variant}", "yes" if cpu.qemu else "no") for cpu in every]
+    output.result("")
+    output.table(("cpu", "arch", "local version", "in QEMU"), rows)
 
 
 @verb(
@@ -84,4 +99,4 @@ def clean(
         output.note("Nothing was freed. Name a part with --area, or give --all.")
 
 
-VERBS = (recipes, lock, clean)
+VERBS = (recipes, targets, lock, clean)

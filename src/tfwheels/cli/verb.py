@@ -35,6 +35,7 @@ def verb(help: Mapping[str, str], repeatable: Sequence[str] = ()) -> Callable[[B
                 # invoke takes `build --help` as a recipe of that name.
                 from tfwheels.cli import main
 
+                task.help = dict(help)  # invoke has used up the first copy.
                 return main(["--help", task.name])
             try:
                 if context.config.run.dry:  # invoke keeps --dry for itself, and runs the task.
