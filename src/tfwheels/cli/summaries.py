@@ -11,6 +11,7 @@ from tfwheels.plan.build import Plan, plan
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.step import Step, only, walk
 from tfwheels.plan.steps import Compile, Fetch
+from tfwheels.recipe.lock import Lock
 from tfwheels.recipe.model import Git
 from tfwheels.runner import locking
 from tfwheels.runner.build import Outcome
@@ -33,13 +34,14 @@ def _summary(planned: Plan) -> dict[str, object]:
     }
 
 
-def show_plan(choices: Choices, json: bool) -> None:
+def show_plan(choices: Choices, json: bool, bundled: Lock) -> None:
     if choices.problems:
         raise Problems("The build cannot start:", choices.problems)
     results = Results(Store.default())
-    inputs = Inputs(locking.read(choices.request.entry, results.store))
+    inputs = Inputs(locking.read(choices.request.entry, results.store).over(bundled))
     planned = plan(choices.request, inputs)
     pending = {step.key for step in walk((goal.last for goal in planned.goals), results.done)}
+    pending -= {file.key for file in bundled.files}
     downloads = [step for step in only(Fetch, planned.steps) if step.key in pending]
     size = sum(step.file.size or 0 for step in downloads)
     provisional = [str(want) for want in inputs.missing]

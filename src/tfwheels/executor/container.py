@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
+from tfwheels.errors import Error
 from tfwheels.executor.base import Command, Result
 from tfwheels.executor.host import Host
 
@@ -20,6 +21,10 @@ _DEFAULTS = {
     "USER": "tfwheels",  # Without it, Bazel fails under a uid that has no name.
     "TAR_OPTIONS": "--no-same-owner",  # Or root would give files to uids that are not the user's.
 }
+
+
+class OfflineHost(Host):
+    """This machine, on which no container has a network and no image is pulled."""
 
 
 @dataclass(frozen=True)
@@ -38,12 +43,14 @@ class Container:
         name = f"tfwheels-{os.getpid()}-{secrets.token_hex(4)}"
         env = {**_DEFAULTS, **(command.env or {})}
         env.pop("LC_ALL", None)  # The image names a locale that it has. CentOS 7 has no C.UTF-8.
+        offline = isinstance(self.host, OfflineHost)
         argv = [
             *(self.engine, "run", "--rm", f"--name={name}", f"--platform={self.platform}"),
             "--security-opt=label=disable",  # Or SELinux would have the whole cache relabelled.
             f"--volume={self.shared}:{self.shared}",
             f"--workdir={command.cwd or self.shared}",
-            f"--network={'host' if self.network else 'none'}",
+            f"--network={'host' if self.network and not offline else 'none'}",
+            *(["--pull=never"] if offline else []),
             f"--user={_user(self.host, self.engine)}",
             *(f"--env={variable}={value}" for variable, value in env.items()),
             *(self.image, "/bin/sh", "-c", _START),
@@ -52,6 +59,36 @@ class Container:
         ]
         with self.host.afterwards(Command([self.engine, "rm", "--force", name]), *self.locks):
             return self.host.run(Command(argv), on_line)
+
+
+@dataclass(frozen=True)
+class Images:
+    """Those that an engine holds. Both engines save and load Docker's archive format."""
+
+    host: Host
+    engine: str
+
+    def id(self, name: str) -> str | None:
+        result = self.host.run(Command([self.engine, "image", "inspect", "--format={{.Id}}", name]))
+        found = re.search(r"(?m)^(?:sha256:)?([0-9a-f]{64})$", result.output)
+        return found[1] if found and result.status == 0 else None
+
+    def pull(self, name: str, platform: str) -> None:
+        self._run(f"pull {name}", "pull", f"--platform={platform}", name)
+
+    def save(self, name: str, archive: Path) -> None:
+        self._run(f"save {name}", "save", f"--output={archive}", name)
+
+    def load(self, archive: Path) -> None:
+        self._run("load the image", "load", f"--input={archive}")
+
+    def _run(self, purpose: str, *arguments: str) -> None:
+        result = self.host.run(Command([self.engine, *arguments]))
+        if result.status != 0:
+            raise Error(
+                f"{self.engine} cannot {purpose}: {' '.join(result.output.splitlines()[-2:])}",
+                "Check that the engine works for you, and that it has room for the image.",
+            )
 
 
 @cache

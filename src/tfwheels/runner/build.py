@@ -30,7 +30,7 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Pla
     entry, store = choices.request.entry, runner.results.store
     lock, recorded = locking.read(entry, store), store.lock_path(entry.path.stem)
     planned = locking.settle(partial(plan, choices.request), lock, recorded, runner)
-    lasts = [_way(goal, runner) for goal in planned.goals]
+    lasts = [way(goal, runner) for goal in planned.goals]
     preflight(planned.request, lasts, runner, wheelhouse.path, choices.problems)
 
     # Downloads come first, until one fails: the rest may well too. The wheel that it hits says so.
@@ -52,12 +52,13 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Pla
     return planned, outcome
 
 
-def _way(goal: Goal, runner: Runner) -> Step:
+def way(goal: Goal, runner: Runner) -> Step:
+    """The goal's last step: in the shared workspace, unless that has spoilt it before."""
     return goal.afresh if goal.afresh and runner.results.done(goal.afresh) else goal.last
 
 
 def _reach(goal: Goal, planned: Plan, runner: Runner) -> Step:
-    last = _way(goal, runner)
+    last = way(goal, runner)
     try:
         runner.ensure(last)
     except FailedToImport:

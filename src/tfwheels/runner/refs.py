@@ -3,16 +3,19 @@
 import os
 import re
 from dataclasses import replace
+from pathlib import Path
 
 from tfwheels.bazel.tree import Tree
 from tfwheels.errors import Error
 from tfwheels.executor import Command
 from tfwheels.plan import sources
+from tfwheels.recipe.lock import LOCK, File, Lock
 from tfwheels.recipe.model import Bazel, Git, Recipe
 from tfwheels.recipe.products import product_of
 from tfwheels.runner import locking
 from tfwheels.runner.engine import Runner
 from tfwheels.store import archives
+from tfwheels.store.cache import Store
 from tfwheels.store.mirrors import variable
 
 
@@ -24,14 +27,16 @@ def at_ref(recipe: Recipe, ref: str | None) -> Recipe:
     return replace(recipe, source=source, debian=None)
 
 
-def pinned(recipe: Recipe, runner: Runner) -> Recipe:
+def pinned(recipe: Recipe, runner: Runner, commit: str | None = None) -> Recipe:
+    """At `commit`, or else at what the ref names now. Offline, at what it named last."""
     if not isinstance(asked := recipe.source, Git):
         return recipe
-    source = replace(asked, ref=_commit(asked, runner))
+    source = replace(asked, ref=commit or _commit(asked, runner))
     recorded = runner.results.store.lock_path("commits")
     lock = locking.merged(recorded)
     unpacked = locking.settle(lambda inputs: sources.unpack(inputs, source), lock, recorded, runner)
     runner.ensure(unpacked)
+    remember(asked, unpacked.archive.file, runner.results.store)
 
     tree = Tree(runner.results.path(unpacked))
     if not (version := tree.version()):
@@ -50,9 +55,37 @@ def pinned(recipe: Recipe, runner: Runner) -> Recipe:
     return recipe
 
 
+def remember(asked: Git, archive: File, store: Store) -> None:
+    """Record the archive of the commit that a ref names."""
+    record(Lock({_question(asked): (archive.name,)}, (archive,)), store.lock_path("commits"), store)
+
+
+def record(lock: Lock, path: Path, store: Store) -> None:
+    """Its solutions replace those recorded at `path`. No recorded hash changes."""
+    with store.locked("recording", lambda: None):
+        known = locking.merged(path)
+        if (both := Lock(lock.solutions).over(known).over(lock)) != known:
+            LOCK.write(path, both)
+
+
+def _question(source: Git) -> str:
+    return f"git {source.repository}: {source.ref}"
+
+
+def _remembered(source: Git, store: Store) -> str:
+    for name in locking.merged(store.lock_path("commits")).solutions.get(_question(source), ()):
+        return name.rpartition("/")[2].removesuffix(".tar.gz")
+    raise Error(
+        f"The cache does not know which commit {source.ref} is, and --offline forbids asking.",
+        "Bring it with `tfwheels bundle`, and give that to --bundle.",
+    )
+
+
 def _commit(source: Git, runner: Runner) -> str:
     if re.fullmatch(r"[0-9a-f]{40}", source.ref):
         return source.ref
+    if runner.mirrors.offline:
+        return _remembered(source, runner.results.store)
     remote = f"{runner.mirrors.of('github')[0]}/{source.repository}"
     names = [f"refs/tags/{source.ref}^{{}}", f"refs/tags/{source.ref}", f"refs/heads/{source.ref}"]
     names.append(source.ref)

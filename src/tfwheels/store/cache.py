@@ -86,6 +86,11 @@ class Store:
     def slot(self, area: str, name: str) -> Slot:
         return Slot(self.root / area / name)
 
+    @property
+    def repositories(self) -> Path:
+        """The entries of Bazel's repository cache, each as ALGORITHM/DIGEST/file."""
+        return self.root / "downloads/bazel/content_addressable"
+
     def lock_path(self, name: str) -> Path:
         """For hashes that cannot be recorded beside a recipe. `clean` leaves these."""
         return self.root / "recorded" / f"{name}.json"

@@ -25,10 +25,20 @@ def variable(origin: str) -> str:
 
 @dataclass
 class Mirrors:
+    """With `offline`, that folder is the one package index, and no other origin has a mirror."""
+
     executor: Executor
+    offline: Path | None = None
 
     def of(self, origin: str) -> list[str]:
         """Base addresses, with no closing slash, in the order to try them."""
+        if self.offline:
+            if origin != "pypi":
+                message = (
+                    f"The cache lacks a file from {origin}, and --offline forbids fetching it."
+                )
+                raise Error(message, "Bring it with `tfwheels bundle`, and give that to --bundle.")
+            return [self.offline.as_uri()]
         urls = os.environ.get(variable(origin), "").split()
         if not urls:
             lookups = {

@@ -1,0 +1,137 @@
+"""Makes a bundle: fetches every input of a plan, and writes them into one file."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from tfwheels.errors import Error, Problems
+from tfwheels.executor.container import Images
+from tfwheels.files import sha256
+from tfwheels.machine import Machine
+from tfwheels.plan.build import Plan, plan
+from tfwheels.plan.inputs import Inputs
+from tfwheels.plan.request import Place, Request
+from tfwheels.plan.step import only
+from tfwheels.plan.steps import Analyse, Fetch
+from tfwheels.recipe.catalog import Entry
+from tfwheels.recipe.lock import Lock
+from tfwheels.recipe.model import Git, Recipe
+from tfwheels.runner import locking, refs
+from tfwheels.runner.bundling import repositories
+from tfwheels.runner.bundling.offline import containers
+from tfwheels.runner.bundling.requirements import Needs
+from tfwheels.runner.choose import Choices, Options, choose
+from tfwheels.runner.engine import Runner
+from tfwheels.store import bundle
+from tfwheels.store.bundle_manifest import Image, Manifest, Ref
+
+
+def choose_for_site(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> Choices:
+    """`--mode native` speaks of the machine that will build, which need not be like this one."""
+    if options.mode == "native":
+        target = choose(entry, recipe, replace(options, mode=None), machine).request.target
+        machine = replace(machine, arch=target.arch.name)
+    choices = choose(entry, recipe, options, machine)
+    request = replace(choices.request, testable=True)  # That machine may well have the CPU.
+    reasons = [each for each in choices.reasons if not each.startswith(("--jobs", "warning:"))]
+    return replace(choices, request=request, reasons=reasons)
+
+
+def gather(
+    choices: Choices, asked: Recipe, image: str | None, out: Path, runner: Runner
+) -> Manifest:
+    """`asked` is the recipe before its ref was pinned, and `image` is the flag as it was typed."""
+    request, store = choices.request, runner.results.store
+    if problems := [*choices.problems, *_obstacles(request, out, runner.machine)]:
+        raise Problems("The bundle cannot be made:", problems)
+    recorded = store.lock_path(request.entry.path.stem)
+    locking.settle(partial(plan, request), locking.read(request.entry, store), recorded, runner)
+    inputs = Inputs(locking.read(request.entry, store))
+    planned = plan(request, inputs)
+    _download(only(Fetch, planned.steps), runner)
+
+    lock = Lock()
+    for want, files in inputs.wanted.items():
+        lock = lock.including(want, files or ())
+    ids = {name: _pull(name, place, runner) for name, place in containers(planned.steps).items()}
+    external = repositories.gather(only(Analyse, planned.steps), runner)
+    lock = lock.over(_for_tests(planned, recorded, runner))
+
+    with store.scratch() as folder:
+        saved = {}
+        for number, (name, id) in enumerate(ids.items()):
+            runner.reporter.note(f"saving {name}")
+            Images(runner.host, request.place.engine).save(name, path := folder / f"{number}.tar")
+            saved[Image(name, id, sha256(path), path.stat().st_size)] = path
+        manifest = Manifest(
+            recipe=request.entry.name,
+            version=request.recipe.source.version,
+            arch=request.target.arch.name,
+            cpu=request.target.cpu.name if request.target.cpu else None,
+            builder=request.place.arch.name,
+            pythons=request.pythons,
+            sources=request.sources,
+            ref=_ref(asked, request.recipe),
+            image=(image or request.recipe.image) if saved else None,
+            images=tuple(saved),
+            repositories=external,
+            lock=lock,
+        )
+        runner.reporter.note(f"writing {out}")
+        bundle.write(out, manifest, store, saved)
+    return manifest
+
+
+def _ref(asked: Recipe, pinned: Recipe) -> Ref | None:
+    if isinstance(asked.source, Git) and isinstance(pinned.source, Git):
+        return Ref(asked.source.ref, pinned.source.ref)
+    return None
+
+
+def _obstacles(request: Request, out: Path, machine: Machine) -> Iterator[Error]:
+    folder = next(each for each in out.absolute().parents if each.exists())
+    if (out.exists() and not out.is_file()) or not (folder.is_dir() and os.access(folder, os.W_OK)):
+        yield Error(f"{out} is not a file that you can write.", "Change --out.")
+    place = request.place
+    if place.image and "@" in place.image:
+        yield Error(
+            f"{place.image} is named by its digest, which a saved image does not keep.",
+            f"Give it a name with `{place.engine} tag`, and that to --image.",
+        )
+    runs = request.sources == "upstream" or not request.product.self_contained
+    if runs and not place.image and place.arch.name != machine.arch:
+        yield Error(
+            f"Finding this build's inputs runs {place.arch.name} programs, which cannot run here.",
+            f"Use --engine podman or --engine docker, or make the bundle on {place.arch.name}.",
+        )
+
+
+def _download(steps: list[Fetch], runner: Runner) -> None:
+    runner.announce_downloads([*steps])
+    for step in steps:
+        runner.ensure(step)
+
+
+def _pull(name: str, place: Place, runner: Runner) -> str:
+    """The id of the image, once the engine has it."""
+    images = Images(runner.host, place.engine)
+    if not images.id(name):
+        runner.reporter.note(f"pulling {name}")
+        images.pull(name, place.arch.container_platform)
+    if not (found := images.id(name)):
+        raise Error(f"{place.engine} has no image {name}.", "Name another with --image.")
+    return found
+
+
+def _for_tests(planned: Plan, recorded: Path, runner: Runner) -> Lock:
+    lock, store = Lock(), runner.results.store
+    for needs in Needs.of(planned):
+        want, known = needs.want(runner), locking.read(planned.request.entry, store)
+        steps = locking.settle(partial(Inputs.fetch_all, want=want), known, recorded, runner)
+        _download([*steps], runner)
+        files = tuple(step.file for step in steps)
+        lock = lock.over(Lock({str(needs): tuple(file.name for file in files)}, files))
+    refs.record(lock, recorded, store)  # So that --offline works on this machine too.
+    return lock

@@ -1,0 +1,70 @@
+"""Finds which entries of Bazel's repository cache a build needs, and shows that they suffice."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+from tfwheels.errors import Error, Problems
+from tfwheels.plan.steps import Analyse
+from tfwheels.runner.bundling.offline import OfflineRunner, Unfetched, unstoppable, with_flags
+from tfwheels.runner.engine import Runner
+from tfwheels.runner.workspaces import Workspaces
+from tfwheels.store import bundle
+from tfwheels.store.bundle_manifest import Repository
+from tfwheels.store.cache import Store, remove
+
+
+def gather(analyses: list[Analyse], runner: Runner) -> tuple[Repository, ...]:
+    """The cache serves every recipe. Bazel touches each entry that a fresh output base takes."""
+    if not analyses:
+        return ()
+    if problems := list(unstoppable(analyses)):
+        raise Problems("The bundle could not be used offline:", problems)
+    store = runner.results.store
+    with store.locked("bundling", lambda: runner.reporter.note("Waiting for another bundle.")):
+        before = _times(store)
+        _analyse(analyses, runner, "bundling")
+        used = sorted(path for path, time in _times(store).items() if before.get(path) != time)
+        with store.scratch() as folder:
+            for entry in used:
+                copy = folder / store.repositories.name / entry.relative_to(store.repositories)
+                shutil.copytree(entry, copy)
+            _rehearse(analyses, folder, runner)
+    return tuple(map(bundle.repository, used))
+
+
+def _times(store: Store) -> dict[Path, int]:
+    return {file.parent: file.stat().st_mtime_ns for file in store.repositories.glob("*/*/file")}
+
+
+def _rehearse(analyses: list[Analyse], cache: Path, runner: Runner) -> None:
+    """Bazel caches only downloads that have a checksum: nothing that git or pip fetches."""
+    steps = [
+        replace(with_flags(step, f"--repository_cache={cache}"), title=f"{step.title} offline")
+        for step in analyses
+    ]
+    try:
+        _analyse(steps, OfflineRunner.like(runner, cache), "bundling-offline")
+    except Unfetched as error:
+        raise Error(
+            f"The bundle would not be enough to build with.\n{error.errors[0].message}",
+            "Patch the tree to fetch these as archives with a sha256, or add them to `stubs`.",
+        ) from error
+
+
+def _analyse(analyses: list[Analyse], runner: Runner, workspace: str) -> None:
+    with _fresh(workspace, runner) as own:
+        for step in analyses:
+            configure = replace(step.build.configure, workspace=workspace)
+            own.ensure(replace(step, build=replace(step.build, configure=configure)))
+
+
+@contextmanager
+def _fresh(workspace: str, runner: Runner) -> Iterator[Runner]:
+    home = runner.results.store.root / "work" / workspace
+    remove(home)
+    with ExitStack() as held:
+        held.callback(remove, home)  # Once Bazel has stopped.
+        yield replace(runner, workspaces=Workspaces(held, 1, runner.workspaces.farm))

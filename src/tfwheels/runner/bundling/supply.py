@@ -1,0 +1,131 @@
+"""Where a build's inputs come from: the mirrors, a bundle, or nothing but the cache."""
+
+import shutil
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, replace
+
+from tfwheels.errors import Error, Problems
+from tfwheels.executor.container import Images
+from tfwheels.files import human_size
+from tfwheels.machine import Machine
+from tfwheels.plan import sources
+from tfwheels.plan.inputs import Inputs
+from tfwheels.plan.step import only, walk
+from tfwheels.plan.steps import Fetch
+from tfwheels.recipe.catalog import Entry
+from tfwheels.recipe.model import Git, Recipe
+from tfwheels.runner import locking, refs
+from tfwheels.runner.bundling import fitting, offline
+from tfwheels.runner.choose import Choices, Options, choose
+from tfwheels.runner.engine import Runner
+from tfwheels.runner.job import Results
+from tfwheels.store.bundle import Bundle
+from tfwheels.store.cache import Store
+
+_CANNOT_START = "The build cannot start:"
+
+
+@dataclass(frozen=True)
+class Supply:
+    entry: Entry
+    ref: str | None
+    options: Options
+    machine: Machine
+    bundle: Bundle | None
+    offline: bool
+
+    @property
+    def wanted(self) -> Recipe:
+        manifest = self.bundle.manifest if self.bundle else None
+        bundled = manifest.ref.name if manifest and manifest.ref else None
+        return refs.at_ref(self.entry.recipe, self.ref or bundled)
+
+    def choose(self, recipe: Recipe | None = None) -> Choices:
+        """Refuses what it can before any download, and so a bundle that is for another build."""
+        if not self.bundle:
+            return self._choose(recipe or self.wanted, self.options)
+        manifest = self.bundle.manifest
+        options, reasons = fitting.filled(self.options, manifest, self.machine)
+        wrong = list(fitting.other_release(manifest, self.entry.name, self.wanted))
+        try:
+            choices = self._choose(recipe or self.wanted, options)
+        except Error as error:
+            wrong.append(error)
+        else:
+            mistakes = [] if wrong else choices.problems
+            wrong += fitting.other_target(manifest, choices.request, self.machine)
+            if not wrong:
+                return replace(choices, reasons=[*reasons, *choices.reasons])
+            wrong += mistakes
+        raise Problems(_CANNOT_START, [*wrong, *self.bundle.faults()])
+
+    @contextmanager
+    def ready(self, choices: Choices, runner: Runner) -> Iterator[tuple[Choices, Runner]]:
+        """Bring in the bundle and pin the ref. Offline, list all that is damaged or missing."""
+        with ExitStack() as stack:
+            if self.offline:
+                index = stack.enter_context(runner.results.store.scratch())
+                runner = offline.OfflineRunner.like(runner, index)
+            problems = self._unpack(self.bundle, choices, runner) if self.bundle else []
+            manifest = self.bundle.manifest if self.bundle else None
+            try:
+                if isinstance(self.wanted.source, Git):
+                    commit = manifest.ref.commit if manifest and manifest.ref else None
+                    choices = self.choose(refs.pinned(self.wanted, runner, commit))
+            except Error as error:
+                if not problems:
+                    raise
+                raise Problems(_CANNOT_START, [*problems, error]) from error
+            if self.offline:
+                problems += offline.prepare(choices.request, runner, manifest)
+            if problems:
+                raise Problems(_CANNOT_START, [*choices.problems, *problems])
+            yield choices, runner
+
+    def _choose(self, recipe: Recipe, options: Options) -> Choices:
+        """Debian's sources need no mirror here, as they come from the bundle or the cache."""
+        local = self.bundle or self.offline
+        if not (local and recipe.debian and options.sources in (None, "debian")):
+            return choose(self.entry, recipe, options, self.machine)
+        upstream = choose(self.entry, recipe, replace(options, sources="upstream"), self.machine)
+        debian = replace(upstream, request=replace(upstream.request, sources="debian"))
+        if options.sources:
+            return debian
+        chosen, why = debian, "the recipe has a Debian set"
+        if _has_tree(upstream) and not _has_tree(debian):
+            chosen, why = upstream, "the cache has them"
+        reason = f"--sources {chosen.request.sources}: {why}"
+        return replace(chosen, reasons=[*chosen.reasons, reason])
+
+    def _unpack(self, bundle: Bundle, choices: Choices, runner: Runner) -> list[Error]:
+        manifest, store, place = bundle.manifest, runner.results.store, choices.request.place
+        runner.reporter.note(f"reading {bundle.path} ({human_size(bundle.path.stat().st_size)})")
+
+        engine, problems, lacking = Images(runner.host, place.engine), [], []
+        if manifest.images and not shutil.which(place.engine):
+            problems.append(Error(f"{place.engine} is not installed.", "Install Podman or Docker."))
+        else:
+            lacking = [image for image in manifest.images if engine.id(image.name) != image.id]
+        with store.scratch() as folder:
+            archives = {image: folder / f"{image.sha256}.tar" for image in lacking}
+            problems += bundle.unpack(store, archives)
+            for image in (each for each in lacking if archives[each].exists()):
+                runner.reporter.note(f"loading {image.name} into {place.engine}")
+                try:
+                    engine.load(archives[image])
+                except Error as error:
+                    problems.append(error)
+        refs.record(manifest.lock, store.lock_path(self.entry.path.stem), store)
+        if manifest.ref and isinstance(asked := self.wanted.source, Git):
+            for file in (
+                manifest.lock.get(sources.want(replace(asked, ref=manifest.ref.commit))) or ()
+            ):
+                refs.remember(asked, file, store)
+        return problems
+
+
+def _has_tree(choices: Choices) -> bool:
+    results = Results(Store.default())
+    tree = sources.tree(choices.request, Inputs(locking.read(choices.request.entry, results.store)))
+    return not only(Fetch, walk([tree], results.done))
