@@ -107,13 +107,14 @@ def test_workers_with_no_compiler_do_all_the_work_though_one_is_killed(site, far
     with held_up(site, *flags) as build:
         farm.wait_for("server", lambda: len(farm.jobs(f"NOT {COMPLETED}")) == 1)
         (victim,) = farm.jobs(EXECUTING)
+        (action,) = farm.sql(f"SELECT name FROM jobs WHERE {EXECUTING}")
         farm.kill(victim)
     assert build.returncode == 0, build.errors
 
     done = farm.jobs(COMPLETED)
     assert set(done) == {"one", "two"}
     assert processes(build.errors) == (0, len(done), 0)
-    assert farm.jobs("n_tries > 1") == list({"one", "two"} - {victim})
+    assert farm.jobs(f"name = '{action}' AND n_tries > 1") == list({"one", "two"} - {victim})
     receipt = receipts(site.root / "wheels")["3.12"]
     assert (receipt["status"], receipt["build"]["actions"]["reused"]) == ("passed", 0)
     assert str(farm.port) not in re.findall(r"\w+", str(receipt))

@@ -24,8 +24,6 @@ from tfwheels.runner.workspace import Workspace
 
 _GRPC, _HTTP = ("grpc", "grpcs"), ("http", "https")
 
-_EXECUTOR_JOBS = 64
-
 _PATIENCE_SECONDS = 10
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 
@@ -53,11 +51,6 @@ class Remote:
     @property
     def services(self) -> list[Service]:
         return [each for each in (self.cache, self.executor) if each]
-
-    @property
-    def jobs(self) -> int | None:
-        """The default of --jobs, where this machine's cores and memory are not the limit."""
-        return _EXECUTOR_JOBS if self.executor else None
 
 
 class _CacheLost(Exception):
