@@ -4,8 +4,10 @@ import errno
 import os
 import re
 import time
+from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from tfwheels.errors import Error, Problems
@@ -54,8 +56,11 @@ class Runner:
         if pending:
             self.reporter.note(f"{text}.")
 
-    def ensure(self, step: Step) -> None:
-        """Bring about the step's result. A step that has failed fails again without running."""
+    def ensure(self, step: Step, perform: Callable[[Job], None] | None = None) -> None:
+        """Bring about the step's result. A step that has failed fails again without running.
+
+        `perform` does the work of a step that is no part of a build's plan.
+        """
         if step.key in self._failures:
             raise self._failures[step.key]
         if self.results.done(step) or step.key in self._records:
@@ -69,9 +74,9 @@ class Runner:
                 store = self.results.store
                 stack.enter_context(store.locked(step.key, lambda: self.reporter.note(waiting)))
             if not self.results.done(step):
-                self._run(step)
+                self._run(step, perform or partial(self._perform, step))
 
-    def _run(self, step: Step) -> None:
+    def _run(self, step: Step, perform: Callable[[Job], None]) -> None:
         number = len(self._records) + 1
         log = self.logs / f"{number:03}-{re.sub(r'[^A-Za-z0-9.]+', '-', step.title)[:100]}.log"
         log.parent.mkdir(parents=True, exist_ok=True)
@@ -85,7 +90,7 @@ class Runner:
             with log.open("w", buffering=1, encoding="utf-8", errors="replace") as file:
                 job = Job(self.results, self.host, self.mirrors, self.reporter, file)
                 job.log(f"# {step.title} ({step.key})")
-                self._perform(step, job)
+                perform(job)
         except Error as error:
             if self.results.store.is_full():  # The other wheels would only fail the same way.
                 full = errno.ENOSPC

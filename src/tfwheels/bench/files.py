@@ -1,0 +1,27 @@
+"""Opens the files that `compare` is given."""
+
+import json
+from contextlib import suppress
+from pathlib import Path
+
+from tfwheels.bench.results import BENCH, Bench
+from tfwheels.errors import Error
+from tfwheels.wheelhouse.receipt import RECEIPT, Receipt
+
+REMEDY = "Give --result a file that `tfwheels bench` wrote, or a wheel's .receipt.json."
+
+
+def read(path: Path) -> Bench | Receipt:
+    if path.is_dir():
+        raise Error(f"{path} is a folder.", f"{REMEDY} A bench file includes its profiles' sums.")
+    try:
+        data = path.read_bytes()
+    except OSError as error:
+        raise Error(f"{path}: {error.strerror}.", REMEDY) from error
+    with suppress(ValueError, RecursionError):
+        match json.loads(data):
+            case {"format": "tfwheels-bench"}:
+                return BENCH.loads(data, str(path))
+            case {"format": "tfwheels-receipt"}:
+                return RECEIPT.loads(data, str(path))
+    raise Error(f"{path} is not a whole bench file or receipt.", REMEDY)

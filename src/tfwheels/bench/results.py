@@ -1,0 +1,91 @@
+"""The bench file. It holds each round's time; medians and ratios are worked out when shown."""
+
+from dataclasses import dataclass
+from typing import Annotated
+
+from msgspec import Meta
+
+from tfwheels._version import __version__
+from tfwheels.formats import Format
+from tfwheels.machine import Machine
+
+Count = Annotated[int, Meta(ge=1, le=2**53)]
+Amount = Annotated[float, Meta(ge=0, le=1e9)]
+Seconds = Annotated[float, Meta(ge=1e-9, le=1e9)]
+
+
+@dataclass(frozen=True)
+class Agreement:
+    """How far a wheel's outputs are from the stock wheel's, and how far they may be."""
+
+    difference: Amount
+    tolerance: Amount
+
+    @property
+    def holds(self) -> bool:
+        return self.difference <= self.tolerance
+
+
+@dataclass(frozen=True)
+class Timing:
+    """One model on one wheel. `seconds` has each round's median, for an inference or a step."""
+
+    model: str
+    sha256: str  # Of the model's file, or of the script that trains it.
+    precision: str
+    seconds: Annotated[tuple[Seconds, ...], Meta(min_length=1)]
+    cpu_seconds: tuple[Amount, ...] = ()
+    batch: Count | None = None  # Examples in a training step.
+    agreement: Agreement | None = None
+
+
+@dataclass(frozen=True)
+class Profile:
+    """Where a training step's time goes. All times are per step."""
+
+    folder: str  # For TensorBoard, beside the bench file.
+    step_seconds: Seconds
+    input_seconds: Amount
+    ops: dict[str, Amount]  # The costliest types of op.
+
+
+@dataclass(frozen=True)
+class Entrant:
+    label: str
+    wheel: str
+    sha256: str
+    size: Count
+    stock: bool
+    timings: tuple[Timing, ...] = ()
+    profile: Profile | None = None
+
+    def timing(self, model: str) -> Timing | None:
+        return next((each for each in self.timings if each.model == model), None)
+
+
+@dataclass(frozen=True)
+class Heat:
+    """Wheels that took turns on one interpreter. Speed-ups hold only within a heat."""
+
+    product: str
+    arch: str
+    python: str
+    emulated: str | None  # The CPU that QEMU played.
+    entrants: tuple[Entrant, ...]
+    notes: tuple[str, ...] = ()
+
+    @property
+    def stock(self) -> Entrant | None:
+        return next((each for each in self.entrants if each.stock), None)
+
+
+@dataclass(frozen=True)
+class Bench:
+    machine: Machine
+    started: str
+    threads: Count
+    heats: tuple[Heat, ...]
+    tfwheels: str = __version__
+
+
+BENCH = Format("bench", 1, Bench, "Run `tfwheels bench` to write a new one.")

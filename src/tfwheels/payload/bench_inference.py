@@ -1,0 +1,49 @@
+"""The workload for tflite-runtime: a model, fed seeded noise. See bench_round.py."""
+
+import numpy as np
+from tflite_runtime.interpreter import Interpreter
+
+
+def precision(interpreter):
+    """int8 if any op's result is quantized, and dynamic-range if only weights are."""
+    tensors = interpreter.get_tensor_details()
+    quantized = {
+        each["index"] for each in tensors if len(each["quantization_parameters"]["scales"])
+    }
+    results = {index for op in interpreter._get_ops_details() for index in op["outputs"]}
+    return "int8" if quantized & results else "dynamic-range" if quantized else "float"
+
+
+def noise(tensor, random):
+    shape, dtype = tensor["shape"], np.dtype(tensor["dtype"])
+    if dtype.kind == "f":
+        return random.uniform(-1, 1, shape).astype(dtype)
+    if dtype.kind not in "iub":
+        raise SystemExit("The input {} is not of numbers.".format(tensor["name"]))
+    if dtype.kind != "b" and (tensor["quantization"][0] or dtype.itemsize == 1):
+        return random.randint(np.iinfo(dtype).min, np.iinfo(dtype).max + 1, shape, dtype)
+    return random.randint(0, 2, shape, dtype)  # Tokens, masks and indices: 0 and 1 are in range.
+
+
+def real(interpreter, tensor):
+    scale, zero = tensor["quantization"]
+    values = interpreter.get_tensor(tensor["index"])
+    if values.dtype.kind not in "fiub":
+        return np.frombuffer(repr(values.tolist()).encode(), np.uint8)
+    return (values.astype(float) - zero) * (scale or 1)
+
+
+def prepare(threads, model):
+    interpreter = Interpreter(model_path=model, num_threads=threads)
+    facts = {"precision": precision(interpreter)}
+    interpreter.allocate_tensors()
+    random = np.random.RandomState(1)
+    inputs = {each["index"]: noise(each, random) for each in interpreter.get_input_details()}
+
+    def infer():
+        for index, values in inputs.items():  # An inference may reuse its inputs' memory.
+            interpreter.set_tensor(index, values)
+        interpreter.invoke()
+
+    infer()  # The first also packs weights, and warms the caches.
+    return infer, [real(interpreter, each) for each in interpreter.get_output_details()], facts

@@ -1,0 +1,43 @@
+"""One round of one model on one wheel: bench_round.py PACKAGES WORKLOAD THREADS OUT ARGUMENT...
+
+The workload is a script with `prepare(threads, *arguments)`. That returns a function to time, the
+outputs for a seeded input, and facts about the model. All that is found goes into the folder OUT.
+"""
+
+import json
+import os
+import runpy
+import site
+import statistics
+import sys
+import time
+
+LEAST_SECONDS = 0.5
+
+
+def timed(step, least_runs):
+    """The median wall and CPU time of a step."""
+    walls, cpus = [], []
+    deadline = time.perf_counter() + LEAST_SECONDS
+    while len(walls) < least_runs or time.perf_counter() < deadline:
+        cpu, wall = time.process_time(), time.perf_counter()
+        step()
+        walls.append(time.perf_counter() - wall)
+        cpus.append(time.process_time() - cpu)
+    return {"seconds": statistics.median(walls), "cpu_seconds": statistics.median(cpus)}
+
+
+def main(packages, workload, threads, out, *arguments):
+    os.environ.update(OMP_NUM_THREADS=threads, OPENBLAS_NUM_THREADS="1")
+    site.addsitedir(packages)
+    site.getusersitepackages()  # Sets USER_SITE, which -S leaves unset and TensorFlow reads.
+    step, outputs, facts = runpy.run_path(workload)["prepare"](int(threads), *arguments)
+    for index, output in enumerate(outputs):
+        output.astype("=f8").tofile(os.path.join(out, "{}.f8".format(index)))
+    facts.update(timed(step, least_runs=3 if "batch" in facts else 1), outputs=len(outputs))
+    with open(os.path.join(out, "round.json"), "w") as file:
+        json.dump(facts, file)
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,118 @@
+"""Sorts wheels into heats, and finds each heat's stock wheel."""
+
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from packaging.utils import parse_wheel_filename
+from packaging.version import Version
+
+from tfwheels.bench import stock
+from tfwheels.errors import Error
+from tfwheels.plan.steps import Fetch, Runtime
+from tfwheels.recipe.lock import WantWheel
+from tfwheels.runner import testing
+from tfwheels.runner.engine import Runner
+from tfwheels.store.download import Downloader
+from tfwheels.store.mirrors import Mirrors
+from tfwheels.store.resolve import resolve
+from tfwheels.wheel.archive import Wheel
+from tfwheels.wheel.tensorflow import is_tensorflow, products
+
+_NEWEST_SYSROOT = "2.34"  # Which PyPI's Arm wheels of tflite-runtime need.
+
+
+@dataclass(frozen=True)
+class Candidate:
+    path: Path
+    product: str
+    version: Version
+    label: str
+    stock: bool = False
+
+
+@dataclass(frozen=True)
+class Field:
+    """Wheels of one release for one interpreter. The stock wheel, if there is one, is first."""
+
+    product: str
+    runtime: Runtime
+    wheels: tuple[Candidate, ...]
+
+
+class _MainIndex(Mirrors):
+    """An extra index may well be the user's own, with our wheels on it."""
+
+    def of(self, origin: str) -> list[str]:
+        return super().of(origin)[:1]
+
+
+def candidates(paths: Sequence[Path], *, named: bool) -> list[Candidate]:
+    """A wheelhouse also holds dependencies, which are passed over unless they were `named`."""
+    found = []
+    for path in paths:
+        with Wheel(path) as wheel:
+            if products([path]):
+                product = stock.FULL if is_tensorflow(wheel) else stock.LITE
+                found.append(Candidate(path.absolute(), product, wheel.version, str(wheel.version)))
+            elif named:
+                raise wheel.error("it is neither TensorFlow nor tflite-runtime", "Leave it out.")
+    if not found:
+        raise Error(
+            f"No wheel in {paths[0].parent} is TensorFlow or tflite-runtime.",
+            "Build one, or name one with --wheel PATH.",
+        )
+    return found
+
+
+def fields(wheels: Sequence[Candidate], runner: Runner) -> list[Field]:
+    groups = defaultdict(list)
+    runtimes = {each: testing.runtime_for(each.path, runner) for each in wheels}
+    for each, runtime in runtimes.items():
+        where = (runtime.target.arch.name, runtime.python.version, runtime.emulated_cpu)
+        groups[each.product, each.version.release, where].append(each)
+    return [
+        Field(
+            group[0].product,
+            max((runtimes[each] for each in group), key=lambda it: Version(it.target.glibc)),
+            _told_apart(group),
+        )
+        for group in groups.values()
+    ]
+
+
+def with_stock(field: Field, runner: Runner) -> Field:
+    """Add the stock wheel if there is one. Emulated, all get a glibc that is new enough for it."""
+    runtime, python = field.runtime, field.runtime.python.version
+    target = replace(runtime.target, glibc=_NEWEST_SYSROOT) if runtime.sysroot else runtime.target
+    downloader = Downloader(_MainIndex(runner.host), log=lambda _: None, progress=lambda _: None)
+    files = (each for name in stock.PROJECTS[field.product] for each in downloader.releases(name))
+    names = (each.filename for each in files if not each.is_yanked)
+    if not (chosen := stock.nearest(names, field.wheels[0].version, target.accepts(python))):
+        return field
+    project, version, _, tags = parse_wheel_filename(chosen)
+    want = WantWheel(f"{project}=={version}", target, python)
+    (file,) = resolve(want, downloader, runner.results.store)
+    fetch = Fetch(title=f"fetch {chosen}", file=file)
+    runner.ensure(fetch)
+    if tags.isdisjoint(runtime.target.accepts(python)):
+        try:
+            runtime = testing.settled(lambda it: it.runtime(python, target, emulated=True), runner)
+        except Error as error:  # Then the stock wheel fails to install, and ours is timed alone.
+            runner.reporter.note(f"warning: no glibc for {chosen}. {error.message}")
+    wheel = Candidate(runner.results.path(fetch), field.product, version, f"stock {version}", True)
+    return Field(field.product, runtime, (wheel, *field.wheels))
+
+
+def _told_apart(wheels: Sequence[Candidate]) -> tuple[Candidate, ...]:
+    """Builds of one version go by their folders or, failing that, by number."""
+    versions = Counter(each.label for each in wheels)
+    places = Counter((each.label, each.path.parent.name) for each in wheels)
+    labelled = []
+    for number, each in enumerate(wheels, 1):
+        folder = each.path.parent.name
+        mark = folder if places[each.label, folder] == 1 else number
+        shared = versions[each.label] > 1
+        labelled.append(replace(each, label=f"{each.label} ({mark})") if shared else each)
+    return tuple(labelled)

@@ -1,0 +1,145 @@
+"""`bench` for real. "Our" wheels are PyPI's tflite-runtime under a new version, some spoiled."""
+
+import subprocess
+import sys
+import zipfile
+
+import pytest
+from miniature_lite import TOOLS
+from wheel_builders import make_tensorflow, make_wheel, pip
+
+from tfwheels import payload
+from tfwheels.bench.results import BENCH
+
+ENV = {"TFWHEELS_CACHE": TOOLS}
+TAG = "cp311-cp311-manylinux2014_x86_64"
+
+WRITES_MODELS = """
+import runpy, sys, unittest.mock
+sys.path.append("numpy")
+sys.modules["tflite_runtime.interpreter"] = unittest.mock.Mock()
+network = runpy.run_path(sys.argv[1])["network"]
+for dtype in ("float32", "int8"):
+    open(dtype + ".tflite", "wb").write(network(dtype))
+"""
+
+ONE_PERCENT_OFF = b"""
+_get_tensor = Interpreter.get_tensor
+Interpreter.get_tensor = lambda self, index: 1.01 * _get_tensor(self, index)
+"""
+
+
+@pytest.fixture(scope="module")
+def models(tmp_path_factory):
+    """The smoke test's small network, in two precisions."""
+    folder = tmp_path_factory.mktemp("modèles and more")
+    pip("install", "--no-compile", f"--target={folder / 'numpy'}", "numpy")
+    script = payload.FOLDER / "smoke_tflite_runtime.py"
+    subprocess.run([sys.executable, "-c", WRITES_MODELS, script], cwd=folder, check=True)
+    return folder
+
+
+@pytest.fixture(scope="module")
+def repack(tmp_path_factory):
+    def repack(folder, version="2.14.1", appended=b"", tag=TAG, arch="x86_64"):
+        downloads = tmp_path_factory.getbasetemp() / f"stock-{arch}"
+        if not downloads.exists():
+            platforms = (f"--platform=manylinux{each}_{arch}" for each in ("2014", "_2_34"))
+            wanted = ("--python-version=3.11", "--only-binary=:all:", "tflite-runtime==2.14.0")
+            pip("download", "--no-deps", f"--dest={downloads}", *platforms, *wanted)
+        with zipfile.ZipFile(next(downloads.iterdir())) as stock:
+            names = [name for name in stock.namelist() if name.startswith("tflite_runtime/")]
+            files = {name: stock.read(name) for name in names}
+        files["tflite_runtime/interpreter.py"] += appended
+        about = {"name": "tflite-runtime", "version": version, "tag": tag}
+        return make_wheel(folder, files, headers=["Requires-Dist: numpy<2"], **about)
+
+    return repack
+
+
+def test_wheels_take_turns_with_the_stock_one(tfwheels, tmp_path, models, repack):
+    turns = tmp_path / "turns"
+    for name in "ab":
+        repack(tmp_path / name, appended=f"\nopen({str(turns)!r}, 'a').write({name!r})".encode())
+    wheels = [f"--wheel={each}" for each in sorted(tmp_path.glob("*/*.whl"))]
+    model = models / "float32.tflite"
+    done = tfwheels("bench", *wheels, "--model", model, "--rounds=3", "--threads=2", env=ENV)
+    assert done.returncode == 0, done.stderr
+    assert turns.read_text() == "ababba"
+    (written,) = (tmp_path / "wheelhouse").glob("bench-*.json")
+    bench = BENCH.read(written)
+    (heat,) = bench.heats
+    assert [each.label for each in heat.entrants] == ["stock 2.14.0", "2.14.1 (a)", "2.14.1 (b)"]
+    assert [len(each.timings[0].seconds) for each in heat.entrants] == [3, 3, 3]
+    assert f"on {bench.machine.cpu} (x86_64), Python 3.11, 2 threads" in done.stdout
+    assert done.stdout.count("agree (0 <= 0.0001)") == 2 and "mulated" not in done.stdout
+
+
+def test_a_wrong_answer_and_a_crash_are_findings(tfwheels, tmp_path, models, repack):
+    house = tmp_path / "wheelhouse"
+    repack(house, "2.14.1+off", ONE_PERCENT_OFF)
+    repack(house, "2.14.1+dies", b"\nimport os; os.kill(os.getpid(), 4)")
+    make_wheel(house)  # A dependency, which is passed over.
+    done = tfwheels("bench", "--model", models, "--rounds=1", "--out=b.json", env=ENV)
+    assert done.returncode == 1
+    assert "On float32, " in done.stderr and "On int8, " not in done.stderr
+    assert "failed on int8 (signal 4)" in done.stderr and "log: " in done.stderr
+    _, dies, off = BENCH.read(tmp_path / "b.json").heats[0].entrants
+    assert not dies.timings
+    assert {each.precision: each.agreement.holds for each in off.timings} == {
+        "float": False,
+        "int8": True,
+    }
+
+
+def test_with_no_stock_wheel_ours_is_timed_alone(tfwheels, tmp_path, models, repack):
+    wheel = repack(tmp_path, "99.0")
+    model = models / "int8.tflite"
+    done = tfwheels("bench", "--wheel", wheel, "--model", model, "--rounds=1", env=ENV)
+    assert done.returncode == 0, done.stderr
+    assert "PyPI has no tflite-runtime" in done.stdout and " ms" in done.stdout
+
+
+def test_a_foreign_wheel_is_labelled_as_emulated(tfwheels, tmp_path, models, repack):
+    wheel = repack(tmp_path, tag="cp311-cp311-manylinux2014_aarch64", arch="aarch64")
+    model = models / "int8.tflite"
+    flags = (f"--wheel={wheel}", f"--model={model}", "--rounds=1", "--out=b.json")
+    done = tfwheels("bench", *flags, env=ENV)
+    assert done.returncode == 0, done.stderr
+    assert "cortex-a53 emulated on" in done.stdout and "measure QEMU" in done.stdout
+    (heat,) = BENCH.read(tmp_path / "b.json").heats
+    assert heat.emulated == "cortex-a53" and heat.entrants[-1].timings
+    assert heat.stock.wheel.endswith("manylinux_2_34_aarch64.whl")
+
+
+@pytest.mark.parametrize(
+    ("flags", "expected"),
+    [
+        ("--rounds=0", "--rounds cannot be '0'"),
+        ("--threads=two", "--threads cannot be 'two'"),
+        ("--model=missing.tflite", "no such model"),
+        ("--model=wheelhouse", "no such model"),
+        ("--model=notes.txt", "not a TensorFlow Lite model"),
+        ("--model=a --model=b", "have the same name"),
+        ("--profile", "--profile is for full TensorFlow"),
+        ("--wheelhouse=full --profile", "needs TensorFlow 2.3 or later, not 2.1.0"),
+        ("--wheelhouse=full --model=a", "--model is for tflite-runtime"),
+        ("--wheelhouse=others", "No wheel in others is TensorFlow"),
+        (f"--wheel=others/demo-1.0-{TAG}.whl", "neither TensorFlow nor tflite-runtime"),
+        ("--out=notes.txt", "would be lost"),
+        ("--out=a", "is not a file"),
+        ("--out=notes.txt/b.json", "notes.txt"),
+    ],
+)
+def test_bad_input_is_refused_before_any_work(tfwheels, tmp_path, flags, expected):
+    make_wheel(tmp_path / "wheelhouse", {"tflite_runtime/__init__.py": b""}, tag=TAG)
+    make_wheel(tmp_path / "others", tag=TAG)
+    make_tensorflow(tmp_path / "full", version="2.1.0", tag=TAG)
+    (tmp_path / "notes.txt").write_text("Keep this.")
+    for name in "ab":
+        (tmp_path / name).mkdir()
+        (tmp_path / name / "model.tflite").write_bytes(b"\0\0\0\0TFL3")
+    done = tfwheels("bench", *flags.split(), env={"TFWHEELS_CACHE": tmp_path / "cache"})
+    assert done.returncode == 1 and expected in done.stderr and "remedy: " in done.stderr
+    assert not (tmp_path / "cache").exists()
+    assert (tmp_path / "notes.txt").read_text() == "Keep this."
