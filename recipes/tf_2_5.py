@@ -28,7 +28,11 @@ recipe = Recipe(
             needs=("hdf5 1.14.6.* nompi*", "libcurl<8.19"),  # Later ones need a new libstdc++.
             build_requires=("cython==0.29.37", "numpy==1.19.5"),
             env={"HDF5_DIR": "{prefix}", "H5PY_SETUP_REQUIRES": "0"},
-            patches=("h5py-3.1-driver-version.patch", "h5py-3.1-numpy-cap.patch"),
+            patches=(
+                "h5py-3.1-driver-version.patch",
+                "h5py-3.1-error-codes.patch",
+                "h5py-3.1-numpy-cap.patch",
+            ),
         ),
         Dependency(
             'grpcio==1.37.1; platform_machine == "ppc64le"',

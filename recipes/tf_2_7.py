@@ -6,7 +6,9 @@ recipe = Recipe(
     source=Release("2.7.4"),
     pythons=("3.7", "3.8", "3.9"),
     arches=("aarch64", "x86_64"),
-    refused={"ppc64le": "it requires libclang and tensorflow-io-gcs-filesystem, which PyPI lacks there"},
+    refused={
+        "ppc64le": "it requires libclang and tensorflow-io-gcs-filesystem, which PyPI lacks there"
+    },
     proven={"aarch64": "rehearsed", "x86_64": "rehearsed"},
     bazel=Bazel("3.7.2"),
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),

@@ -6,7 +6,9 @@ recipe = Recipe(
     source=Release("2.8.4"),
     pythons=("3.7", "3.8", "3.9", "3.10"),
     arches=("aarch64", "x86_64"),
-    refused={"ppc64le": "XNNPACK and cpuinfo have no POWER sources, and no patch for that has been tried"},
+    refused={
+        "ppc64le": "XNNPACK and cpuinfo have no POWER sources, and no patch for that has been tried"
+    },
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("4.2.1"),
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
