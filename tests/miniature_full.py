@@ -11,6 +11,7 @@ import shutil
 import subprocess
 import tarfile
 import threading
+import zipfile
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cache
@@ -159,6 +160,12 @@ class Mirror:
         content = standin.BAZEL_LAUNCHER.encode() if debian else _official_bazel(bazel.version)
         for arch in ("x86_64", "aarch64") if debian else ("x86_64",):
             self._put(versions.binary(bazel.version, arch).removeprefix("github:"), content)
+
+    def serve_dist(self, version: str, compile_sh: str) -> None:
+        buffer = io.BytesIO()
+        with zipfile.ZipFile(buffer, "w") as dist:
+            dist.writestr(zipfile.ZipInfo("compile.sh"), compile_sh)
+        self._put(versions.dist_archive(version).removeprefix("github:"), buffer.getvalue())
 
     def commit(self, era: Era, ref: str) -> str:
         """Add the era's tree to the bare repository as `ref`, with its archive. Gives its id."""

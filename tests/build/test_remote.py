@@ -100,6 +100,18 @@ def test_a_bazel_flag_with_credentials_is_refused(flag):
     assert SECRET not in caught.value.message + caught.value.remedy
 
 
+def test_the_command_refuses_such_a_flag(tfwheels):
+    done = tfwheels("build", "lite-2.14", "--dry-run", f"--bazel-flag=--remote_header=x={SECRET}")
+    assert done.returncode == 1 and bazel.HEADERS in done.stderr
+    assert SECRET not in done.stdout + done.stderr
+
+
+def test_an_executor_sets_the_default_of_jobs(tfwheels):
+    dry = ("build", "lite-2.14", "--dry-run", f"--remote-executor=grpc://127.0.0.1:{free_port()}")
+    assert "--jobs 64: the workers" in tfwheels(*dry).stderr
+    assert "--jobs" not in tfwheels(*dry, "--jobs=3").stderr
+
+
 def test_a_dry_run_is_the_same_with_a_farm(tfwheels):
     dry = ("build", "lite-2.14", "--dry-run", "--json")
     address = f"grpc://ci:{SECRET}@127.0.0.1:{free_port()}"

@@ -90,7 +90,12 @@ def test_the_same_command_again_runs_nothing(first, site, tmp_path):
 
 def test_another_name_needs_no_compile(first, site, tmp_path):
     done = site.build(tmp_path, "--python", "3.12", "--name", "my-lite")
-    assert steps_run(done) == ["package 3.12", "repair and check 3.12", "test 3.12"]
+    assert steps_run(done) == [
+        "package 3.12",
+        "list the components of 3.12",
+        "repair and check 3.12",
+        "test 3.12",
+    ]
     assert receipts(tmp_path)["3.12"]["wheel"].startswith("my_lite-0.1.0-")
 
 
@@ -103,3 +108,7 @@ def test_aarch64_from_upstream_runs_on_a_cortex_a53_or_is_marked_untested(site, 
     assert made["3.12"]["status"] == "passed"
     expected = {"cpu": "cortex-a53", "machine": "aarch64", "glibc": "2.17", "kernels": "plain"}
     assert all(test["facts"].items() >= expected.items() for test in made["3.12"]["tests"])
+    with zipfile.ZipFile(tmp_path / made["3.12"]["wheel"]) as wheel:
+        sbom = json.loads(wheel.read("tflite_runtime-0.1.0.dist-info/sboms/tfwheels.cdx.json"))
+    archive = site.root / "mirror/debian/pool/main/k/kernels/kernels_1.orig.tar.gz"
+    assert sbom["components"][0]["hashes"] == [{"alg": "SHA-256", "content": sha256(archive)}]

@@ -25,6 +25,19 @@ run) shift; exec podman run --userns=keep-id --passwd=false "$@" ;;
 esac
 """
 
+COMPILE_SH = f"""set -ex
+[ "$EXTRA_BAZEL_ARGS" = --host_javabase=@local_jdk//:jdk ]
+which python python3 zip unzip
+"$JAVA_HOME/bin/javac" -version
+echo 'class A {{ public static void main(String[] a) {{}} }}' > A.java && javac A.java && java A
+echo 'int main() {{}}' > a.cc && g++ a.cc && ./a.out
+mkdir output && cat > output/bazel <<'END' && chmod +x output/bazel
+{standin.BAZEL_LAUNCHER}END
+"""
+
+# Makes x86_64 an architecture that Bazel has no binaries for, as ppc64le is.
+NO_BINARIES = "from tfwheels.bazel import versions; versions._BINARIES.clear()"
+
 
 @pytest.fixture
 def bench():
@@ -110,6 +123,7 @@ def test_under_a_uid_with_no_name(bench, mirror):
     assert (info["uid"], info["named"]) == (str(standin.user().uid), "no")
 
 
+@pytest.mark.ci
 def test_for_aarch64_under_emulation(bench, mirror):
     mirror.release(replace(ERAS["2.4"], archiver="tar -cf"), tools=())
     run = bench.build("mini", *in_image("aarch64"), "--mode=emulated", "--python=3.9")
@@ -119,6 +133,38 @@ def test_for_aarch64_under_emulation(bench, mirror):
     assert wheel["wheel"].startswith("tensorflow_aarch64-2.4.4-cp39-cp39-")
     assert "manylinux_2_17_aarch64" in wheel["wheel"]
     assert build_info(bench, wheel)["machine"] == wheel["tests"][0]["facts"]["machine"] == "aarch64"
+
+
+def test_1_14_crosses_to_a_board_and_is_tested_on_its_cpu(bench, mirror):
+    """Bazel compiles the extension twice: for the board, and for the API generator to import."""
+    for arch in ("x86_64", "aarch64"):
+        standin.user().run("podman", "tag", standin.image(arch), f"localhost/both_{arch}")
+    mirror.release(replace(ERAS["1.14"], archiver="tar -cf"), tools=(), cross=("aarch64",))
+    flags = ["--engine=podman", "--image=localhost/both_{arch}", "--python=3.9"]
+    run = bench.build("mini", "--board=maaxboard", *flags)
+    (wheel,) = run.wheels
+
+    assert "--mode cross" in run.errors
+    assert wheel["wheel"].startswith("tensorflow_aarch64-1.14.0+cortex.a53-cp39-cp39-")
+    assert "manylinux_2_17_aarch64" in wheel["wheel"]
+    assert build_info(bench, wheel)["machine"] == "x86_64"
+    facts = wheel["tests"][0]["facts"]
+    assert (facts["machine"], facts["cpu"].partition(",")[0]) == ("aarch64", "cortex-a53")
+
+
+def test_a_bazel_with_no_binary_is_bootstrapped_once(bench, mirror):
+    """The dist archive is ours: its compile.sh uses what Bazel's does, and leaves a launcher."""
+    mirror.release(ERAS["2.4"])
+    # No run may find the last one's, which is kept by the archive's hash.
+    mirror.serve_dist(ERAS["2.4"].bazel.version, f"{COMPILE_SH}# {time.time()}")
+    without_binary = {"PYTHONPATH": bench.folder}
+    (bench.folder / "sitecustomize.py").write_text(NO_BINARIES)
+    for python in ("3.6", "3.10"):
+        run = bench.build("mini", *in_image(), f"--python={python}", env=without_binary)
+        assert python_of(run.wheels[0]) == python
+
+    (log,) = bench.logs("bootstrap-Bazel")
+    assert "javac 1.8" in log.read_text()
 
 
 def test_on_the_host(bench, mirror):

@@ -134,7 +134,7 @@ def test_a_lost_executor_is_an_error_and_the_build_goes_on_here(site, farm):
     assert receipts(site.root / "wheels")["3.12"]["build"]["actions"]["reused"] > 0
 
 
-@pytest.mark.parametrize("arch", ["x86_64"])
+@pytest.mark.parametrize("arch", ["x86_64", "aarch64"])
 def test_a_cache_folder_at_another_path_compiles_nothing(site, arch):
     with buildgrid.serving(execution=False) as grid:
         flags = (ONE, f"--arch={arch}", f"--remote-cache={grid.url}")

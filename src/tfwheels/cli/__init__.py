@@ -7,7 +7,17 @@ from invoke.program import Program
 
 from tfwheels._version import __version__
 
-_MODULES = ("building", "housekeeping", "wheels", "testing", "publishing", "explaining")
+_MODULES = (
+    "building",
+    "bundling",
+    "contributing",
+    "explaining",
+    "housekeeping",
+    "measuring",
+    "publishing",
+    "testing",
+    "wheels",
+)
 
 
 def namespace() -> Collection:

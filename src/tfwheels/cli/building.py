@@ -88,6 +88,7 @@ def build(
         sources=sources,
         name=name,
         jobs=jobs,
+        remote_executor=remote_executor is not None,
         bazel_flags=bazel_flag or (),
     )
     remote = Remote.of(remote_cache, remote_executor)

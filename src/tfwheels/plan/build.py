@@ -6,13 +6,14 @@ from packaging.version import Version
 
 from tfwheels import payload
 from tfwheels.bazel import configure, toolchain
-from tfwheels.plan import module, sources, tools
+from tfwheels.plan import components, module, sources, tools
 from tfwheels.plan.dependencies import Dependencies
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.request import Request
 from tfwheels.plan.step import Step, walk
 from tfwheels.plan.steps import (
     Analyse,
+    Bill,
     Compile,
     Configure,
     Invocation,
@@ -105,8 +106,15 @@ class _Planner:
         else:
             name, version = request.distribution, request.version
             named = Rename(title=f"name {python}", wheel=compiled, name=name, version=version)
+        billed = Bill(
+            title=f"list the components of {python}",
+            wheel=named,
+            compiled=compiled,
+            certain=components.certain(request, self.tree),
+            supplied=components.supplied(self.repositories),
+        )
         repaired = Repair(
-            title=f"repair and check {python}", wheel=named, platform=request.platform
+            title=f"repair and check {python}", wheel=billed, platform=request.platform
         )
         return self._test(python, repaired, dependencies) if request.can_run(python) else repaired
 

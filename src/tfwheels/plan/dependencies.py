@@ -28,13 +28,17 @@ class Dependencies:
     @classmethod
     def of(cls, request: Request, inputs: Inputs, python: str) -> "Dependencies":
         """They are portable whatever the CPU, and are built where the target's programs run."""
-        portable = replace(request, place=request.target_place, target=replace(request.target, cpu=None))
+        portable = replace(
+            request, place=request.target_place, target=replace(request.target, cpu=None)
+        )
         return cls(portable, inputs, python)
 
     def of_builder(self, builder: Place) -> "Dependencies":
         """A cross build also needs them on the machine that compiles."""
         target = replace(self.request.target, arch=builder.arch)
-        return Dependencies(replace(self.request, place=builder, target=target), self.inputs, self.python)
+        return Dependencies(
+            replace(self.request, place=builder, target=target), self.inputs, self.python
+        )
 
     def __post_init__(self) -> None:
         for dependency in self.request.recipe.dependencies:

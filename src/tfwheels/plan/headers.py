@@ -31,7 +31,9 @@ def numpy(request: Request, inputs: Inputs, python: str, version: Version) -> Pa
     target = Target(_LENDER) if borrowed else request.target
     wheel = inputs.fetch(WantWheel(f"numpy=={version}", target, python))
     folder = texts.numpy_include(version)
-    include = Part(Unpack(title=f"unpack {wheel.file.filename}", archive=wheel, only=(folder,)), folder)
+    include = Part(
+        Unpack(title=f"unpack {wheel.file.filename}", archive=wheel, only=(folder,)), folder
+    )
     sizes = {"numpy/_numpyconfig.h": texts.NUMPY_SIZES} if borrowed else {}
     return _repository(f"NumPy {version} for Python {python}", include, texts.NUMPY_FILES, sizes)
 

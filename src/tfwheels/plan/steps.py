@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 
+from tfwheels.component import Component
 from tfwheels.plan.request import Place
 from tfwheels.plan.step import Step
 from tfwheels.recipe.lock import File
@@ -30,6 +31,13 @@ class Install(Step):
 
     subdir: str | None
     packages: tuple[Fetch, ...]
+
+
+class InstallCompiler(Install):
+    """It is told the same folder on every machine, and finds its parts by relative paths.
+
+    Some linkers would have the real one written into them, and so into the key of every action.
+    """
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -197,9 +205,10 @@ class Analyse(Step):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Compile(Step):
-    """Builds with no network. Its result is the wheel, or the outputs to make one of."""
+    """Builds with no network, and keeps the wheel or its makings, with a survey of its parts."""
 
     area = "results"
+    revision = 2
 
     build: Invocation
     analyse: Analyse | None
@@ -236,6 +245,18 @@ class Rename(Step):
     wheel: Step
     name: str
     version: str
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Bill(Step):
+    """Adds a bill of materials and licences. `supplied` count only if the compile used them."""
+
+    area = "results"
+
+    wheel: Step
+    compiled: Compile
+    certain: tuple[Component, ...]
+    supplied: Mapping[str, Component]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)

@@ -7,6 +7,7 @@ from tfwheels.plan.step import Step
 from tfwheels.plan.steps import (
     Bazel,
     Bootstrap,
+    InstallCompiler,
     Part,
     Program,
     Python,
@@ -17,7 +18,7 @@ from tfwheels.plan.steps import (
     Unpack,
     ZigRuntime,
 )
-from tfwheels.recipe.lock import WantFile, WantWheel
+from tfwheels.recipe.lock import WantConda, WantFile, WantWheel
 from tfwheels.target import Target
 
 NEWEST_GLIBC = "2.40"  # That uv has a name for.
@@ -93,7 +94,11 @@ def _toolchain(request: Request, inputs: Inputs, repository: str, target: Target
     else:
         version = request.recipe.gcc
         specs = (f"gxx_impl_{arch.conda_subdir}={version}", sysroot_spec(target))
-        gcc = inputs.install(f"GCC {version} for {arch.name}", place.arch, *specs)
+        gcc = InstallCompiler(
+            title=f"install GCC {version} for {arch.name}",
+            subdir=place.arch.conda_subdir,
+            packages=inputs.fetch_all(WantConda(place.arch.conda_subdir, specs)),
+        )
         compiler, folders = toolchain.gcc(arch), {toolchain.PREFIX: gcc}
     texts = toolchain.files(compiler, arch, repository)
     return Part(Toolchain(title=f"prepare @{repository}", folders=folders, texts=texts))

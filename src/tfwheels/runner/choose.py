@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.utils import InvalidName, canonicalize_name
 
+from tfwheels.bazel.remote import check_flags
 from tfwheels.errors import Error, choices
 from tfwheels.executor import Host
 from tfwheels.files import human_size
@@ -19,6 +20,7 @@ from tfwheels.store.mirrors import Mirrors, variable
 from tfwheels.target import Arch, Target, find_arch
 
 BAZEL_MEMORY = 1 * GB
+_FARM_JOBS = 64
 _SMALL_MEMORY = 4 * 2**30
 
 
@@ -33,6 +35,7 @@ class Options:
     sources: str | None = None
     name: str | None = None
     jobs: str | None = None
+    remote_executor: bool = False
     bazel_flags: Sequence[str] = ()
     engine: str | None = None
     mode: str | None = None
@@ -51,6 +54,7 @@ class Choices:
 
 
 def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> Choices:
+    check_flags(options.bazel_flags)
     chooser = _Chooser(entry, recipe, options, machine)
     target = chooser.target()
     arch = target.arch
@@ -85,10 +89,12 @@ class _Chooser:
         aim = targeting.aim(options.arch, options.board, options.cpu, self.machine.arch)
         arch, cpu, product = aim.arch, aim.cpu, product_of(recipe)
         if arch.name not in recipe.arches:
-            why = {**product.refused, **recipe.refused}.get(arch.name, "its recipe does not list it")
+            why = {**product.refused, **recipe.refused}.get(
+                arch.name, "its recipe does not list it"
+            )
             raise Error(
                 f"{self.entry.name} is not built for {arch.name}: {why}.",
-                f"`tfwheels recipes` shows those that are. This one has {', '.join(recipe.arches)}.",
+                f"Choose from {', '.join(recipe.arches)}, or another of `tfwheels recipes`.",
             )
         if cpu and (assumed := product.assumes.get(arch.name)) and assumed not in cpu.features:
             message = f"{self.entry.name} needs {assumed}, which {cpu.name} lacks."
@@ -102,7 +108,9 @@ class _Chooser:
         if not cpu or targeting.emulates(cpu):
             return target, True
         able = cpu.arch == here and cpu.runs_on(targeting.own_features(here))
-        then = "are tested on this machine" if able else "stay untested until `tfwheels test` on one"
+        then = (
+            "are tested on this machine" if able else "stay untested until `tfwheels test` on one"
+        )
         self.reasons.append(f"warning: this QEMU has no {cpu.name}, so the wheels {then}.")
         return replace(target, cpu=replace(cpu, qemu=None)), able
 
@@ -139,7 +147,10 @@ class _Chooser:
         ):
             possible, why = ["cross", "emulated"], f"this machine is {self.machine.arch}"
         else:
-            possible, why = ["emulated"], f"this release cannot be cross-compiled for {arch.name} here"
+            possible, why = (
+                ["emulated"],
+                f"this release cannot be cross-compiled for {arch.name} here",
+            )
         if asked and asked not in possible:
             raise Error(f"--mode {asked} is not possible: {why}.", choices("", possible))
         if not asked:
@@ -214,6 +225,9 @@ class _Chooser:
             if asked.isdecimal() and int(asked) > 0:
                 return int(asked)
             self.problems.append(Error(f"--jobs {asked} is not valid.", "Give a number from 1 up."))
+        if self.options.remote_executor:
+            self.reasons.append(f"--jobs {_FARM_JOBS}: the workers compile; give their cores")
+            return _FARM_JOBS
         each = product_of(self.recipe).memory_per_job
         jobs = max(1, min(machine.cores, (machine.memory - BAZEL_MEMORY) // each))
         has = f"{machine.cores} cores and {human_size(machine.memory)}"

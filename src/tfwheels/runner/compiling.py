@@ -35,7 +35,11 @@ def zig_runtime(step: ZigRuntime, job: Job) -> None:
         (folder / "empty.cc").touch()
         # From a relative path, the libraries' own file names do not tell where the cache is.
         (folder / "lib").symlink_to(job.path(step.zig) / "lib")
-        env = {"ZIG_GLOBAL_CACHE_DIR": "cache", "ZIG_LOCAL_CACHE_DIR": "cache", "ZIG_LIB_DIR": "lib"}
+        env = {
+            "ZIG_GLOBAL_CACHE_DIR": "cache",
+            "ZIG_LOCAL_CACHE_DIR": "cache",
+            "ZIG_LIB_DIR": "lib",
+        }
         link = ["c++", "-target", step.target, "-O2", "-s", "-shared", "empty.cc", "-o", "empty.so"]
         job.run(
             Command([job.path(step.zig) / "zig", *link], env, folder),

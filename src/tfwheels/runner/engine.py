@@ -144,6 +144,8 @@ class Runner:
                 finishing.package(step, job)
             case steps.Rename():
                 finishing.rename(step, job)
+            case steps.Bill():
+                finishing.bill(step, job)
             case steps.Repair():
                 finishing.repair(step, job)
             case steps.Test():

@@ -10,8 +10,8 @@ from packaging.utils import parse_wheel_filename
 
 from tfwheels.errors import Error
 from tfwheels.executor import Command
-from tfwheels.plan.steps import Package, Part, Rename, Repair, Test, Try
-from tfwheels.runner import trial
+from tfwheels.plan.steps import Bill, Package, Part, Rename, Repair, Test, Try
+from tfwheels.runner import survey, trial
 from tfwheels.runner.job import Job
 
 
@@ -51,6 +51,16 @@ def rename(step: Rename, job: Job) -> None:
     from tfwheels.wheel.rename import rename
 
     job.log(rename(job.results.wheel(step.wheel), job.path(step), step.name, step.version).name)
+
+
+def bill(step: Bill, job: Job) -> None:
+    from tfwheels.wheel.sbom import add_sbom
+
+    folder = job.path(step.compiled)
+    components = [step.supplied.get(each.name, each) for each in survey.kept(folder)]
+    job.log(" ".join(each.name for each in components))
+    wheel, licences = job.results.wheel(step.wheel), folder / survey.LICENCES
+    add_sbom(wheel, job.path(step), [*step.certain, *components], licences)
 
 
 def repair(step: Repair, job: Job) -> None:

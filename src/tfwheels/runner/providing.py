@@ -15,6 +15,7 @@ from tfwheels.plan.steps import (
     Assemble,
     Fetch,
     Install,
+    InstallCompiler,
     Program,
     Site,
     Stub,
@@ -42,7 +43,8 @@ def install(step: Install, job: Job) -> None:
     packages = {each.file: job.path(each) for each in step.packages}
     job.log("\n".join(file.name for file in packages))
     if step.subdir:
-        conda.install(packages, step.subdir, job.path(step).resolve())
+        placeless = isinstance(step, InstallCompiler)
+        conda.install(packages, step.subdir, job.path(step).resolve(), placeless=placeless)
     else:
         debian.install(packages.values(), job.path(step))
 

@@ -121,7 +121,9 @@ def python(runtime: Runtime, folder: Path, job: Job, *arguments: str | Path) -> 
     arch, install = runtime.target.arch, runtime.python.install
     libraries = [job.path(install) / "lib"] if install else []
     if not runtime.emulated_cpu:
-        return Command(argv, env | ({"LD_LIBRARY_PATH": str(libraries[0])} if install else {}), folder)
+        return Command(
+            argv, env | ({"LD_LIBRARY_PATH": str(libraries[0])} if install else {}), folder
+        )
     if not runtime.sysroot:  # The container sees the folder, and has no QEMU of its own.
         inside = shutil.copy(qemu(arch), folder)
         return Command([inside, "-cpu", runtime.emulated_cpu, *argv], env, folder)

@@ -13,6 +13,7 @@ from tfwheels.plan.steps import Analyse, Compile, Configure, Invocation
 from tfwheels.recipe.products import Module, Rule, Script
 from tfwheels.runner.job import Job, failed
 from tfwheels.runner.remote import Farm
+from tfwheels.runner.survey import Survey, survey
 from tfwheels.runner.workspace import Workspace
 from tfwheels.store.cache import remove
 from tfwheels.wheelhouse.receipt import Actions
@@ -29,6 +30,7 @@ class Workspaces:
     jobs: int
     farm: Farm = field(default_factory=Farm)
     _open: dict[str, Workspace] = field(default_factory=dict)
+    _surveys: dict[str, Survey] = field(default_factory=dict)
 
     def cpu_seconds(self) -> float:
         return sum(each.cpu_seconds() for each in self._open.values() if each.has_server)
@@ -62,6 +64,9 @@ class Workspaces:
         options = [*offline, *_options(build, job)]
         if isinstance(step.wheel, Rule):  # The last Python's wheel is still there.
             remove(workspace.tree / "bazel-bin" / step.wheel.folder)
+        name = build.configure.workspace
+        if name not in self._surveys:  # Every Python has the same.
+            self._surveys[name] = survey(build, options, workspace, job)
         report = f"--build_event_json_file={events}"
         result = self._within_memory(workspace, job, report, *options, build.target)
         if result.status != 0:
@@ -76,6 +81,7 @@ class Workspaces:
                 f"{processes.remote} on workers, {processes.local} here"
             )
         _collect(step, workspace, job)
+        self._surveys[name].keep(job.path(step))
         if step.unit_tests:
             arguments = [f"--jobs={self.jobs}", "--test_output=errors", *_options(build, job)]
             arguments += ["--", *step.unit_tests]

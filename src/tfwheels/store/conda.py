@@ -16,7 +16,7 @@ from tfwheels.recipe.lock import File
 _TEN_YEARS = 10 * 365 * 24 * 3600
 
 
-def install(packages: Mapping[File, Path], subdir: str, prefix: Path) -> None:
+def install(packages: Mapping[File, Path], subdir: str, prefix: Path, *, placeless: bool) -> None:
     records = [_record(file, path) for file, path in packages.items()]
     # With a package cache of its own, no other environment shares the files that we adjust.
     with tempfile.TemporaryDirectory(dir=prefix.parent) as cache:
@@ -25,6 +25,7 @@ def install(packages: Mapping[File, Path], subdir: str, prefix: Path) -> None:
             prefix,
             cache_dir=Path(cache),
             platform=rattler.Subdir(subdir),
+            alternative_target_prefix=Path("/nonexistent") if placeless else None,
             execute_link_scripts=False,
             show_progress=False,
         )

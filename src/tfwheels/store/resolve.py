@@ -15,7 +15,16 @@ from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 
 from tfwheels.errors import Error
 from tfwheels.files import sha256
-from tfwheels.recipe.lock import (File, Want, WantConda, WantDebs, WantFile, WantRelease, WantWheel, WantWheels)
+from tfwheels.recipe.lock import (
+    File,
+    Want,
+    WantConda,
+    WantDebs,
+    WantFile,
+    WantRelease,
+    WantWheel,
+    WantWheels,
+)
 from tfwheels.store import debian
 from tfwheels.store.cache import Store
 from tfwheels.store.download import Downloader

@@ -106,7 +106,9 @@ def cpus(arch: str) -> tuple[Cpu, ...]:
 def named(name: str, arches: Collection[str]) -> list[Cpu]:
     """Those that answer to the name, however it is punctuated. Some cores have two modes."""
     every = [cpu for arch in arches for cpu in cpus(arch)]
-    plain = re.sub(r"[^a-z0-9]+", ".", name.lower()).replace("znver1", "zen").replace("znver", "zen")
+    plain = (
+        re.sub(r"[^a-z0-9]+", ".", name.lower()).replace("znver1", "zen").replace("znver", "zen")
+    )
     return [cpu for cpu in every if cpu.variant == plain]
 
 

@@ -1,0 +1,50 @@
+"""Asks Bazel which external repositories a target compiles in. auditwheel cannot see them."""
+
+import re
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+
+from packaging.version import Version
+
+# Bazel's own tools, compilers, and the headers of what the wheel loads at run time.
+_NO_COMPONENT = re.compile(r"bazel_tools|local_config_\w+|tfwheels_\w+|python(_\w+)?|pypi_\w+")
+_LICENCE = re.compile(r"(?i)(licen[cs]e|copying|copyright|notice).*")
+
+# Those of a build's options that `bazel query` needs too, and takes.
+QUERY_OPTIONS = ("--override_repository=", "--repository_cache=")
+
+
+def query(bazel: str, target: str) -> list[str]:
+    """The arguments of `bazel cquery`, beside those of the build."""
+    without_tools = "--notool_deps" if Version(bazel).major >= 1 else "--nohost_deps"
+    return [without_tools, f"kind('cc_(library|binary|import) rule', deps({target}))"]
+
+
+def repository(line: str) -> str | None:
+    """Of a line of the answer."""
+    label = re.match(r"@@?([\w.-]+)//\S* \(", line)
+    return label[1] if label and not _NO_COMPONENT.fullmatch(label[1]) else None
+
+
+def definitions(names: Iterable[str]) -> list[str]:
+    """The arguments of a `bazel query` that prints how these repositories are downloaded."""
+    return ["--output=build", " + ".join(f"//external:{name}" for name in names)]
+
+
+def archives(answer: Iterable[str]) -> Iterator[tuple[str, str, str | None]]:
+    """The name, archive and SHA-256 of each repository that has an address."""
+    for rule in "\n".join(answer).split("\n)"):
+        fields = dict(re.findall(r'(?m)^  (name|sha256|urls?) = \[?"([^"]*)"', rule))
+        if url := fields.get("urls") or fields.get("url"):
+            yield fields["name"], url.rpartition("/")[2], fields.get("sha256") or None
+
+
+def licences(folder: Path) -> list[Path]:
+    """Those at the top; or a level down; or the README, where old packages state their terms."""
+    places = (("*", _LICENCE), ("*/*", _LICENCE), ("*", re.compile(r"(?i)readme.*")))
+    for pattern, name in places:
+        if found := [
+            p for p in sorted(folder.glob(pattern)) if name.fullmatch(p.name) and p.is_file()
+        ]:
+            return found
+    return []
