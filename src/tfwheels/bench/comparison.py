@@ -23,8 +23,8 @@ class _Column:
     entrant: Entrant
 
     @property
-    def label(self) -> str:
-        return f"{self.key} {summary.cpu(self.bench, self.heat)}, {self.entrant.label}"
+    def name(self) -> str:
+        return f"{summary.cpu(self.bench, self.heat)}, {self.entrant.label}"
 
 
 def sections(results: Mapping[str, Bench | Receipt]) -> Iterator[Section]:
@@ -41,7 +41,7 @@ def sections(results: Mapping[str, Bench | Receipt]) -> Iterator[Section]:
             title = f"{product}, {report.threads(threads)}" + (", emulated" if emulated else "")
             yield _timings(title, group)
         if profiled := {each.key: each.entrant.profile for each in alike if each.entrant.profile}:
-            yield summary.profiles(profiled, emulated=emulated)
+            yield summary.profiles(profiled, _legend(alike), emulated=emulated)
     if receipts := [each for each in results.values() if isinstance(each, Receipt)]:
         yield _builds(receipts)
 
@@ -68,10 +68,11 @@ def _wheels(columns: Sequence[_Column], emulated: bool) -> Section:
                 *(report.ratio(mean), _outputs(entrant), each.file),
             )
         )
-        bars += [Bar(each.label, mean, report.ratio(mean), each.series)] if mean else []
+        label = f"{each.key} {each.name} ({heat.product})"
+        bars += [Bar(label, mean, report.ratio(mean), each.series)] if mean else []
         notes |= dict.fromkeys(f"{each.file}: {note}" for note in summary.caveats(heat))
     header = ("", "CPU", "arch", "wheel", "Python", "size", "speed-up", "outputs", "result")
-    chart = Chart("Speed-up over the stock wheel", "geometric mean; longer is faster", bars, mark=1)
+    chart = Chart("Speed-up", "geometric mean; the line is the stock wheel", bars, mark=1)
     title = "Wheels timed under emulation" if emulated else "Wheels timed natively"
     return Section(title, header, rows, list(notes), [chart] if bars else [])
 
@@ -91,15 +92,20 @@ def _timings(title: str, columns: Sequence[_Column]) -> Section:
         charts.append(Chart(model, hint, [_bar(*pair) for pair in ran]))
         if len({timing.sha256 for _, timing in ran}) > 1:
             notes.append(f"{model} was not the same file in every run.")
-    return Section(title, ["model", *(each.key for each in columns)], rows, notes, charts)
+    legend = _legend(columns)
+    return Section(title, ["model", *legend], rows, notes, charts, legend)
+
+
+def _legend(columns: Sequence[_Column]) -> dict[str, str]:
+    return {each.key: each.name for each in columns}
 
 
 def _bar(column: _Column, timing: Timing) -> Bar:
     value, (low, high) = figures.median(timing), figures.quartiles(timing)
     if timing.batch:
         value, low, high = (timing.batch / seconds for seconds in (value, high, low))
-    text = report.speed(timing)
-    return Bar(column.label, value, text, column.series, column.entrant.stock, (low, high))
+    label, text = f"{column.key} {column.name}", report.speed(timing)
+    return Bar(label, value, text, column.series, column.entrant.stock, (low, high))
 
 
 def _builds(receipts: Sequence[Receipt]) -> Section:

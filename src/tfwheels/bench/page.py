@@ -30,10 +30,13 @@ def page(sections: Iterable[Section]) -> str:
 def _section(parent: Element, section: Section) -> None:
     _add(parent, "h2", section.title)
     table = _add(_add(parent, "div", class_="scrolls"), "table")
-    for tag, cells in [("th", section.header), *(("td", row) for row in section.rows)]:
+    header = _add(table, "tr")
+    for cell in section.header:
+        _add(_add(header, "th", cell), "small", section.legend.get(cell, ""))
+    for cells in section.rows:
         row = _add(table, "tr")
         for cell in cells:
-            _add(row, tag, cell, class_="finding" if cell in ("DISAGREE", "failed") else "")
+            _add(row, "td", cell, class_="finding" if cell in ("DISAGREE", "failed") else "")
     for note in section.notes:
         _add(parent, "p", note)
     grid = _add(parent, "div", class_="charts")
@@ -58,7 +61,8 @@ def _chart(figure: Element, chart: Chart) -> None:
         _add(clipped, "text", bar.label, y=_TOP - 5)
         _add(row, "text", bar.text, x="100%", y=_TOP - 5, class_="value")
         colour = f"series{bar.series % _COLOURS}" + (" muted" if bar.muted else "")
-        _add(row, "rect", y=_TOP, width=x(bar.value), height=_THICKNESS, rx=2, class_=colour)
+        for width, kind in (("100%", "track"), (x(bar.value), colour)):
+            _add(row, "rect", y=_TOP, width=width, height=_THICKNESS, rx=2, class_=kind)
         if bar.whisker:
             middle = _TOP + _THICKNESS // 2
             _add(row, "line", x1=x(bar.whisker[0]), x2=x(bar.whisker[1]), y1=middle, y2=middle)

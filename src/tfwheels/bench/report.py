@@ -1,7 +1,7 @@
 """What the terminal and the page both show: sections, each a table with notes and charts."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 from tfwheels.bench import figures
 from tfwheels.bench.results import Timing
@@ -37,6 +37,7 @@ class Section:
     rows: Sequence[Sequence[str]]
     notes: Sequence[str] = ()
     charts: Sequence[Chart] = ()
+    legend: Mapping[str, str] = field(default_factory=dict)  # What short headers stand for.
 
 
 def number(value: float) -> str:

@@ -16,7 +16,7 @@ def sections(bench: Bench) -> Iterator[Section]:
         yield _timings(bench, heat)
         yield _wheels(heat)
         if profiled := {each.label: each.profile for each in heat.entrants if each.profile}:
-            yield profiles(profiled, emulated=bool(heat.emulated))
+            yield profiles(profiled, {}, emulated=bool(heat.emulated))
 
 
 def disagreements(bench: Bench) -> Iterator[Error]:
@@ -44,7 +44,9 @@ def caveats(heat: Heat) -> list[str]:
     return [*heat.notes, *([busy] if any(map(figures.disturbed, timings)) else [])]
 
 
-def profiles(columns: Mapping[str, Profile], *, emulated: bool) -> Section:
+def profiles(
+    columns: Mapping[str, Profile], legend: Mapping[str, str], *, emulated: bool
+) -> Section:
     """A column for each profile, and a row for each op that is among the costliest in any."""
     costs = [{_INPUT: each.input_seconds, **each.ops} for each in columns.values()]
     steps = [each.step_seconds for each in columns.values()]
@@ -54,18 +56,18 @@ def profiles(columns: Mapping[str, Profile], *, emulated: bool) -> Section:
     charts = [
         Chart(
             label,
-            "per step",
+            legend.get(label, ""),
             [Bar(op, time, _share(time, step), muted=op == _INPUT) for op, time in cost.items()],
         )
         for label, cost, step in zip(columns, costs, steps, strict=True)
     ]
     title = "Profile of a training step" + (", emulated" if emulated else "")
     notes = ["Ops that run at the same time can add up to more than the step."]
-    return Section(title, ["", *columns], rows, notes, charts)
+    return Section(title, ["", *columns], rows, notes, charts, legend)
 
 
 def _share(seconds: float | None, step: float) -> str:
-    return NOTHING if seconds is None else f"{report.milliseconds(seconds)} ({seconds / step:.0%})"
+    return NOTHING if seconds is None else f"{report.milliseconds(seconds)} ({seconds / step:.1%})"
 
 
 def _timings(bench: Bench, heat: Heat) -> Section:

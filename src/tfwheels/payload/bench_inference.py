@@ -1,10 +1,12 @@
 """The workload for tflite-runtime: a model, fed seeded noise. See bench_round.py."""
 
+from typing import Any, Callable, Dict, List, Tuple
+
 import numpy as np
 from tflite_runtime.interpreter import Interpreter
 
 
-def precision(interpreter):
+def precision(interpreter: Any) -> str:
     """int8 if any op's result is quantized, and dynamic-range if only weights are."""
     tensors = interpreter.get_tensor_details()
     quantized = {
@@ -14,7 +16,7 @@ def precision(interpreter):
     return "int8" if quantized & results else "dynamic-range" if quantized else "float"
 
 
-def noise(tensor, random):
+def noise(tensor: Dict[str, Any], random: Any) -> Any:
     shape, dtype = tensor["shape"], np.dtype(tensor["dtype"])
     if dtype.kind == "f":
         return random.uniform(-1, 1, shape).astype(dtype)
@@ -25,7 +27,7 @@ def noise(tensor, random):
     return random.randint(0, 2, shape, dtype)  # Tokens, masks and indices: 0 and 1 are in range.
 
 
-def real(interpreter, tensor):
+def real(interpreter: Any, tensor: Dict[str, Any]) -> Any:
     scale, zero = tensor["quantization"]
     values = interpreter.get_tensor(tensor["index"])
     if values.dtype.kind not in "fiub":
@@ -33,14 +35,14 @@ def real(interpreter, tensor):
     return (values.astype(float) - zero) * (scale or 1)
 
 
-def prepare(threads, model):
+def prepare(threads: int, model: str) -> Tuple[Callable[[], None], List[Any], Dict[str, str]]:
     interpreter = Interpreter(model_path=model, num_threads=threads)
     facts = {"precision": precision(interpreter)}
     interpreter.allocate_tensors()
     random = np.random.RandomState(1)
     inputs = {each["index"]: noise(each, random) for each in interpreter.get_input_details()}
 
-    def infer():
+    def infer() -> None:
         for index, values in inputs.items():  # An inference may reuse its inputs' memory.
             interpreter.set_tensor(index, values)
         interpreter.invoke()

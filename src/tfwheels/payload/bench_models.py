@@ -4,6 +4,8 @@ Their weights are seeded, not trained. Speed does not depend on training, but a 
 outputs means nothing unless a signal gets through every layer, so the statistics are set with care.
 """
 
+from typing import Any, Tuple
+
 import numpy as np
 import tensorflow as tf
 
@@ -11,12 +13,12 @@ SEED = 0
 CALIBRATION_SAMPLES = 8
 
 
-def noise(shape, count):
+def noise(shape: Tuple[int, ...], count: int) -> Any:
     """Samples of what `bench` feeds a model."""
     return np.random.RandomState(SEED).uniform(-1, 1, (count, *shape[1:])).astype(np.float32)
 
 
-def mobilenet_v2():
+def mobilenet_v2() -> Any:
     """Width 1.0 at 224 by 224. It ends in logits, which int8 does not round to nothing."""
     model = tf.keras.applications.MobileNetV2(weights=None, classifier_activation=None)
     random = np.random.RandomState(SEED)
@@ -29,7 +31,7 @@ def mobilenet_v2():
     return model
 
 
-def transformer(depth=4, width=256, heads=4, length=128):
+def transformer(depth: int = 4, width: int = 256, heads: int = 4, length: int = 128) -> Any:
     """An encoder, from embeddings to embeddings."""
     layers = tf.keras.layers
     x = inputs = tf.keras.Input((length, width))
@@ -51,7 +53,7 @@ def transformer(depth=4, width=256, heads=4, length=128):
     return model
 
 
-def convert(model, precision):
+def convert(model: Any, precision: str) -> Any:
     shape = (1, *model.input_shape[1:])
     function = tf.function(model).get_concrete_function(tf.TensorSpec(shape, tf.float32))
     converter = tf.lite.TFLiteConverter.from_concrete_functions([function], model)
@@ -65,7 +67,7 @@ def convert(model, precision):
     return converter.convert()
 
 
-def main():
+def main() -> None:
     for make in (mobilenet_v2, transformer):
         tf.keras.utils.set_random_seed(SEED)
         model = make()

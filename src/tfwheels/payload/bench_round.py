@@ -11,13 +11,15 @@ import site
 import statistics
 import sys
 import time
+from typing import Callable, Dict, List
 
 LEAST_SECONDS = 0.5
 
 
-def timed(step, least_runs):
+def timed(step: Callable[[], None], least_runs: int) -> Dict[str, float]:
     """The median wall and CPU time of a step."""
-    walls, cpus = [], []
+    walls: List[float] = []
+    cpus: List[float] = []
     deadline = time.perf_counter() + LEAST_SECONDS
     while len(walls) < least_runs or time.perf_counter() < deadline:
         cpu, wall = time.process_time(), time.perf_counter()
@@ -27,7 +29,7 @@ def timed(step, least_runs):
     return {"seconds": statistics.median(walls), "cpu_seconds": statistics.median(cpus)}
 
 
-def main(packages, workload, threads, out, *arguments):
+def main(packages: str, workload: str, threads: str, out: str, *arguments: str) -> None:
     os.environ.update(OMP_NUM_THREADS=threads, OPENBLAS_NUM_THREADS="1")
     site.addsitedir(packages)
     site.getusersitepackages()  # Sets USER_SITE, which -S leaves unset and TensorFlow reads.

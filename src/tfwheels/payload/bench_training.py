@@ -3,10 +3,10 @@
 It is a graph in a session, the one interface that every release from 1.14 on has unchanged.
 """
 
-import collections
 import glob
 import os
 import time
+from typing import Any, Callable, Counter, Dict, Iterator, List, Tuple
 
 import numpy as np
 import tensorflow
@@ -19,11 +19,11 @@ COSTLIEST = 8
 INPUT_SCOPE = "input_pipeline"
 
 
-def batches(random):
+def batches(random: Any) -> Any:
     images = random.randint(0, 256, (8 * BATCH, 32, 32, 3), np.uint8)
     labels = random.randint(0, 10, len(images), np.int32)
 
-    def standardize(image, label):
+    def standardize(image: Any, label: Any) -> Any:
         with tf.name_scope(INPUT_SCOPE):
             return tf.image.per_image_standardization(tf.cast(image, tf.float32)), label
 
@@ -32,10 +32,10 @@ def batches(random):
     return tf.data.make_one_shot_iterator(dataset.batch(BATCH, drop_remainder=True)).get_next()
 
 
-def network(x, random):
+def network(x: Any, random: Any) -> Any:
     """Two 5 by 5 convolutions with pooling, and three dense layers."""
 
-    def weights(*shape):
+    def weights(*shape: int) -> Any:
         values = random.normal(0, np.prod(shape[:-1]) ** -0.5, shape).astype(np.float32)
         return tf.Variable(values), tf.Variable(np.zeros(shape[-1], np.float32))
 
@@ -49,7 +49,7 @@ def network(x, random):
     return tf.nn.xw_plus_b(x, *weights(192, 10))
 
 
-def profile(step, folder):
+def profile(step: Callable[[], None], folder: str) -> Dict[str, Any]:
     """Record a profile for TensorBoard, and sum it up."""
     tensorflow.profiler.experimental.start(folder)
     start = time.perf_counter()
@@ -57,22 +57,23 @@ def profile(step, folder):
         step()
     seconds = time.perf_counter() - start
     tensorflow.profiler.experimental.stop()
-    costs = collections.Counter()
-    for name, picoseconds in events(folder):
+    picoseconds: Counter[str] = Counter()
+    for name, duration in events(folder):
         op, _, kind = name.rpartition(":")  # An op's event is NAME:TYPE.
         if op and ":" not in op and INPUT_SCOPE not in op:
-            costs[kind] += picoseconds / 1e12 / PROFILED_STEPS
+            picoseconds[kind] += duration
+    costs = {kind: total / 1e12 / PROFILED_STEPS for kind, total in picoseconds.most_common()}
     if "IteratorGetNext" not in costs:
         raise SystemExit("The profile does not show the input pipeline.")
     return {
         "folder": folder,
         "step_seconds": seconds / PROFILED_STEPS,
         "input_seconds": costs.pop("IteratorGetNext"),
-        "ops": dict(costs.most_common(COSTLIEST)),
+        "ops": dict(list(costs.items())[:COSTLIEST]),
     }
 
 
-def events(folder):
+def events(folder: str) -> Iterator[Tuple[str, int]]:
     from tensorflow.core.profiler.protobuf.xplane_pb2 import XSpace
 
     newest = max(glob.glob(os.path.join(glob.escape(folder), "plugins/profile/*/*.xplane.pb")))
@@ -84,7 +85,9 @@ def events(folder):
                 yield plane.event_metadata[event.metadata_id].name, event.duration_ps
 
 
-def prepare(threads, profile_folder=None):
+def prepare(
+    threads: int, profile_folder: str = ""
+) -> Tuple[Callable[[], None], List[Any], Dict[str, Any]]:
     random = np.random.RandomState(0)
     with tf.Graph().as_default():
         images, labels = batches(random)
@@ -101,12 +104,12 @@ def prepare(threads, profile_folder=None):
         session = tf.Session(config=config)
         session.run(tf.global_variables_initializer())
 
-    def step():
+    def step() -> None:
         session.run(train)
 
     outputs = session.run([logits, *(gradient for gradient, _ in gradients)])
     step()  # The first also optimizes the graph.
-    facts = {"precision": "training", "batch": BATCH}
+    facts: Dict[str, Any] = {"precision": "training", "batch": BATCH}
     if profile_folder:
         facts["profile"] = profile(step, profile_folder)
     return step, outputs, facts
