@@ -59,6 +59,8 @@ def far(site, tmp_path):
     remove(tmp_path / "cache")
 
 
+@pytest.mark.proof
+@pytest.mark.ci
 def test_a_bundle_is_all_that_a_build_needs(bundled, far, tmp_path):
     assert "apt names no Debian mirror" in far("--dry-run").stderr
     done = far(f"--bundle={bundled}", "--offline")
@@ -180,7 +182,9 @@ def test_no_bundle_is_made_that_would_not_be_enough(tfwheels, tmp_path, monkeypa
     """Bazel never finds in its cache a download that has no checksum."""
     source = shutil.copytree(SOURCE, tmp_path / "source")
     workspace = source / "tree/WORKSPACE"
-    workspace.write_text(workspace.read_text().replace('sha256 = "%KERNELS_SHA256%",', ""))
+    kernels = tmp_path / "mirror/debian/pool/main/k/kernels/kernels_1.orig.tar.gz"
+    text = workspace.read_text().replace('sha256 = "%KERNELS_SHA256%",', "")
+    workspace.write_text(text.replace("%KERNELS_URL%", kernels.as_uri()))  # http needs a checksum.
     monkeypatch.setattr("miniature_lite.SOURCE", source)
     with serving_folder(tmp_path / "mirror") as url:
         site = Site(tmp_path, url)
