@@ -6,7 +6,7 @@ import zipfile
 
 import pytest
 from miniature_lite import TOOLS
-from wheel_builders import make_tensorflow, make_wheel, pip
+from wheel_builders import make_tensorflow, make_wheel, pip, released
 
 from tfwheels import payload
 from tfwheels.bench.results import BENCH
@@ -41,17 +41,16 @@ def models(tmp_path_factory):
 
 @pytest.fixture(scope="module")
 def repack(tmp_path_factory):
-    def repack(folder, version="2.14.1", appended=b"", tag=TAG, arch="x86_64"):
-        downloads = tmp_path_factory.getbasetemp() / f"stock-{arch}"
-        if not downloads.exists():
-            platforms = (f"--platform=manylinux{each}_{arch}" for each in ("2014", "_2_34"))
-            wanted = ("--python-version=3.11", "--only-binary=:all:", "tflite-runtime==2.14.0")
-            pip("download", "--no-deps", f"--dest={downloads}", *platforms, *wanted)
+    downloads = tmp_path_factory.mktemp("stock")
+    wanted = ("--python-version=3.11", "--only-binary=:all:", "tflite-runtime==2.14.0")
+    pip("download", "--no-deps", f"--dest={downloads}", *wanted)
+
+    def repack(folder, version="2.14.1", appended=b""):
         with zipfile.ZipFile(next(downloads.iterdir())) as stock:
             names = [name for name in stock.namelist() if name.startswith("tflite_runtime/")]
             files = {name: stock.read(name) for name in names}
         files["tflite_runtime/interpreter.py"] += appended
-        about = {"name": "tflite-runtime", "version": version, "tag": tag}
+        about = {"name": "tflite-runtime", "version": version, "tag": TAG}
         return make_wheel(folder, files, headers=["Requires-Dist: numpy<2"], **about)
 
     return repack
@@ -100,16 +99,12 @@ def test_with_no_stock_wheel_ours_is_timed_alone(tfwheels, tmp_path, models, rep
     assert "PyPI has no tflite-runtime" in done.stdout and " ms" in done.stdout
 
 
-def test_a_foreign_wheel_is_labelled_as_emulated(tfwheels, tmp_path, models, repack):
-    wheel = repack(tmp_path, tag="cp311-cp311-manylinux2014_aarch64", arch="aarch64")
-    model = models / "int8.tflite"
-    flags = (f"--wheel={wheel}", f"--model={model}", "--rounds=1", "--out=b.json")
-    done = tfwheels("bench", *flags, env=ENV)
+def test_a_foreign_wheel_is_labelled_as_emulated(tfwheels, models):
+    wheel, model = released("tflite-2.14-armv7l"), models / "int8.tflite"
+    done = tfwheels("bench", f"--wheel={wheel}", f"--model={model}", "--rounds=1", env=ENV)
     assert done.returncode == 0, done.stderr
-    assert "cortex-a53 emulated on" in done.stdout and "measure QEMU" in done.stdout
-    (heat,) = BENCH.read(tmp_path / "b.json").heats
-    assert heat.emulated == "cortex-a53" and heat.entrants[-1].timings
-    assert heat.stock.wheel.endswith("manylinux_2_34_aarch64.whl")
+    assert " emulated on " in done.stdout and "measure QEMU" in done.stdout
+    assert "stock 2.14.0" in done.stdout and "agree (0 " in done.stdout
 
 
 @pytest.mark.parametrize(

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from tfwheels.bench.results import Entrant, Heat, Timing
 
 # Quantized kernels may round either way, and each layer passes that on.
-TOLERANCES = {"float": 1e-4, "training": 1e-2, "dynamic-range": 0.03, "int8": 0.1}
+TOLERANCES = {"float": 1e-4, "training": 1e-3, "dynamic-range": 0.03, "int8": 0.1}
 
 _UNDISTURBED = 0.9  # The least CPU time per second of a process that has a core to itself.
 

@@ -27,9 +27,12 @@ def batches(random: Any) -> Any:
         with tf.name_scope(INPUT_SCOPE):
             return tf.image.per_image_standardization(tf.cast(image, tf.float32)), label
 
-    # With no prefetch, a step's wait for its batch is all that the pipeline costs.
+    # By default tf.data prefetches on threads of its own, which would hide what it costs.
+    options = tf.data.Options()
+    options.experimental_optimization.apply_default_optimizations = False
     dataset = tf.data.Dataset.from_tensor_slices((images, labels)).repeat().map(standardize)
-    return tf.data.make_one_shot_iterator(dataset.batch(BATCH, drop_remainder=True)).get_next()
+    dataset = dataset.batch(BATCH, drop_remainder=True).with_options(options)
+    return tf.data.make_one_shot_iterator(dataset).get_next()
 
 
 def network(x: Any, random: Any) -> Any:
@@ -60,15 +63,17 @@ def profile(step: Callable[[], None], folder: str) -> Dict[str, Any]:
     picoseconds: Counter[str] = Counter()
     for name, duration in events(folder):
         op, _, kind = name.rpartition(":")  # An op's event is NAME:TYPE.
-        if op and ":" not in op and INPUT_SCOPE not in op:
+        if op == "Iterator:":  # The outermost. IteratorGetNext itself only hands the work on.
+            picoseconds[INPUT_SCOPE] += duration
+        elif op and ":" not in op and INPUT_SCOPE not in op:
             picoseconds[kind] += duration
     costs = {kind: total / 1e12 / PROFILED_STEPS for kind, total in picoseconds.most_common()}
-    if "IteratorGetNext" not in costs:
+    if INPUT_SCOPE not in costs:
         raise SystemExit("The profile does not show the input pipeline.")
     return {
         "folder": folder,
         "step_seconds": seconds / PROFILED_STEPS,
-        "input_seconds": costs.pop("IteratorGetNext"),
+        "input_seconds": costs.pop(INPUT_SCOPE),
         "ops": dict(list(costs.items())[:COSTLIEST]),
     }
 
