@@ -30,12 +30,17 @@ recipe = Recipe(
             arches=("aarch64", "armv7l", "x86_64"),
         ),
         Flags(
+            "--per_file_copt=XNNPACK.*fma3@-fschedule-insns,-fsched-pressure",
+            why="or GCC keeps one accumulator of the float matrix product in memory",
+            arches=("x86_64",),
+        ),
+        Flags(
             "--define=tflite_with_xnnpack=false",
             why="this XNNPACK has no sources for POWER",
             arches=("ppc64le",),
         ),
     ),
-    patches=("lite-2.14-no-perl.patch", "lite-2.14-power.patch"),
+    patches=("lite-2.14-no-perl.patch", "lite-2.14-power.patch", "lite-2.14-quantized-mean.patch"),
     build_requires=(
         'numpy==1.19.5; python_version < "3.9"',
         'numpy==2.0.2; python_version >= "3.9" and python_version < "3.13"',
@@ -64,6 +69,7 @@ recipe = Recipe(
     ),
     debian=DebianSources(
         tensorflow=Debian("tensorflow_2.14.1+dfsg.orig.tar.xz"),
+        patches=("lite-2.14-dynamic-range.patch",),
         repositories=(
             Repository("bazel_skylib", Debian("bazel-skylib_1.0.3.orig.tar.xz")),
             Repository("rules_cc", Debian("bazel-rules-cc_0.0.4.orig.tar.xz")),
@@ -98,7 +104,12 @@ recipe = Recipe(
                 Debian("pybind11_2.10.3.orig.tar.gz"),
                 overlay={"BUILD.bazel": "third_party/pybind11.BUILD"},
             ),
-            Repository("XNNPACK", CHROMIUM, folder="third_party/xnnpack/src"),
+            Repository(
+                "XNNPACK",
+                CHROMIUM,
+                folder="third_party/xnnpack/src",
+                patches=("xnnpack-cache-blocks.patch", "xnnpack-moved-workspace.patch"),
+            ),
             Repository("cpuinfo", CHROMIUM, folder="third_party/cpuinfo/src"),
             Repository("FXdiv", CHROMIUM, folder="third_party/fxdiv/src"),
             Repository("pthreadpool", CHROMIUM, folder="third_party/pthreadpool/src"),

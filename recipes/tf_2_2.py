@@ -14,7 +14,7 @@ recipe = Recipe(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
         Flags(
             "--config=noaws",
-            why="its AWS checksum library has only Intel's sources",
+            why="its AWS library has no Arm sources, and is untried on POWER",
             arches=("aarch64", "ppc64le"),
         ),
         Flags(

@@ -5,14 +5,16 @@ from pathlib import Path
 
 import pytest
 
+from tfwheels.bench.results import BENCH
 from tfwheels.errors import Error
 from tfwheels.recipe.lock import LOCK, WantConda, WantFile, WantWheel
+from tfwheels.store.bundle_manifest import MANIFEST
 from tfwheels.target import ARCHES, Target
 from tfwheels.wheel.machine import MACHINE
 from tfwheels.wheelhouse.receipt import RECEIPT
 
 STORED = Path(__file__).parent / "stored"
-FORMATS = {each.name: each for each in (LOCK, MACHINE, RECEIPT)}
+FORMATS = {each.name: each for each in (BENCH, LOCK, MACHINE, MANIFEST, RECEIPT)}
 
 
 def within(old, new):

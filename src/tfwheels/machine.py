@@ -20,10 +20,11 @@ class Machine:
     @classmethod
     def here(cls, root: Path = Path("/")) -> "Machine":
         model = re.search(r"^(?:model name|cpu)\s*: (.*)", _read(root / "proc/cpuinfo"), re.M)
+        board = _read(root / "proc/device-tree/model").strip("\0")  # Arm's cpuinfo has no name.
         physical = os.sysconf("SC_PHYS_PAGES") * os.sysconf("SC_PAGE_SIZE")
         return cls(
             arch=platform.machine(),
-            cpu=model[1] if model else platform.machine(),
+            cpu=(model[1] if model else board) or platform.machine(),
             cores=min([len(os.sched_getaffinity(0)), *_cpu_quotas(root)]),
             memory=min([physical, *_memory_limits(root)]),
             system=platform.platform(),

@@ -1,4 +1,4 @@
-"""The miniature workspace, and the real lite-2.14, built with real Bazel in real containers."""
+"""The miniature workspace, built with real Bazel in real containers."""
 
 import re
 import signal
@@ -252,12 +252,3 @@ def test_a_mistake_is_refused_before_the_compile(change, fields, message, bench,
     assert run.status != 0
     assert message in run.errors
     assert bench.logs("fetch-and-analyse") == bench.logs("compile") == []
-
-
-def test_the_real_lite_2_14(bench):
-    (wheel,) = bench.build("lite-2.14", *in_image(), "--python=3.11", "--sources=debian").wheels
-
-    print("actions:", wheel["build"]["actions"])
-    assert wheel["wheel"].startswith("tflite_runtime-2.14.1-cp311-cp311-")
-    assert "manylinux_2_17_x86_64" in wheel["wheel"]
-    assert (wheel["status"], wheel["build"]["engine"]) == ("passed", "podman")

@@ -1,34 +1,45 @@
-"""The real lite-2.14, built from a bundle with no network and an empty cache."""
+"""The real lite-2.14: from a bundle, in the stand-in image, with no network and an empty cache.
+
+Its wheel must equal that of a cold build on the host, in another folder. To spare that second
+compile, TFWHEELS_PROOFS_REFERENCE may name the wheelhouse of one.
+"""
 
 import json
 import os
-import subprocess
-import sys
+from pathlib import Path
 
 import pytest
+import standin
+from standin import in_image
 
+from tfwheels.files import sha256
 from tfwheels.store.cache import remove
 
 pytestmark = pytest.mark.proof
 
+FLAGS = ("--python=3.11", "--sources=debian")
+UNPLUGGED = ("unshare", "-n", "sh", "-c", 'PATH=$PATH:/usr/sbin ip link set lo up && "$@"', "sh")
 
-def test_the_real_lite_2_14_for_aarch64(tfwheels, tmp_path, request):
-    path, cache = tmp_path / "lite.tar", tmp_path / "cache"
-    request.addfinalizer(lambda: (path.unlink(missing_ok=True), remove(cache)))
-    flags = ["--arch=aarch64", "--python=3.11", "--sources=debian", f"--out={path}"]
-    made = tfwheels("bundle", "lite-2.14", *flags)
-    assert made.returncode == 0, made.stderr
 
-    script = 'PATH=$PATH:/usr/sbin ip link set lo up && exec "$0" -m tfwheels "$@"'
-    build = ["build", "lite-2.14", f"--bundle={path}", "--offline", "--json"]
-    output = subprocess.check_output(
-        ["unshare", "-rn", "sh", "-c", script, sys.executable, *build],
-        env=os.environ | {"TFWHEELS_CACHE": str(cache)},
-        cwd=tmp_path,
-    )
-    (wheel,) = json.loads(output)["wheels"]
+def test_the_real_lite_2_14_offline_in_the_image_is_reproduced(tfwheels, tmp_path, request):
+    bench, user, program = standin.Bench.cleared(), standin.user(), standin.installed_tfwheels()
+    bundle, empty = bench.folder / "lite.tar", bench.folder / "cache"
+    request.addfinalizer(lambda: remove(bench.folder))
+    making = (program, "bundle", "lite-2.14", *FLAGS, *in_image(), f"--out={bundle}")
+    print(user.run(*making, env={"TFWHEELS_CACHE": bench.cache}).stdout)
 
-    print(made.stdout, wheel["wheel"], wheel["sha256"], wheel["build"]["actions"])
-    assert wheel["wheel"].startswith("tflite_runtime-2.14.1-cp311-cp311-")
-    assert "manylinux_2_17_aarch64" in wheel["wheel"]
-    assert (wheel["status"], wheel["build"]["actions"]["reused"]) == ("passed", 0)
+    building = (program, "build", "lite-2.14", f"--bundle={bundle}", "--offline", "--json")
+    options = {"env": {"TFWHEELS_CACHE": empty}, "cwd": bench.folder}
+    (wheel,) = json.loads(user.run("podman", "unshare", *UNPLUGGED, *building, **options).stdout)[
+        "wheels"
+    ]
+    print(wheel["wheel"], wheel["sha256"], wheel["build"]["actions"])
+    assert "manylinux_2_17_x86_64" in wheel["wheel"]
+    assert (wheel["status"], wheel["build"]["engine"]) == ("passed", "podman")
+    assert wheel["build"]["actions"]["reused"] == 0
+
+    if not (reference := os.environ.get("TFWHEELS_PROOFS_REFERENCE")):
+        request.addfinalizer(lambda: remove(tmp_path / "cache"))
+        cold = tfwheels("build", "lite-2.14", *FLAGS, env={"TFWHEELS_CACHE": tmp_path / "cache"})
+        assert cold.returncode == 0, cold.stderr
+    assert sha256(Path(reference or tmp_path / "wheelhouse", wheel["wheel"])) == wheel["sha256"]

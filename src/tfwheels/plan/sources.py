@@ -12,12 +12,12 @@ def tree(request: Request, inputs: Inputs) -> Step:
     recipe = request.recipe
     debian = _debian(request)
     unpacked = unpack(inputs, debian.tensorflow if debian else recipe.source)
-    if not recipe.patches:
+    if not (names := recipe.patches + (debian.patches if debian else ())):
         return unpacked
     return Assemble(
         title="patch TensorFlow",
         copies=(("", Part(unpacked)),),
-        patches=_patches(request, recipe.patches),
+        patches=_patches(request, names),
     )
 
 

@@ -93,10 +93,14 @@ class Repository:
 
 @dataclass(frozen=True)
 class DebianSources:
-    """Everything that the build compiles, taken from a Debian mirror: `--sources debian`."""
+    """Everything that the build compiles, taken from a Debian mirror: `--sources debian`.
+
+    `patches` follow the recipe's own, and may count on these revisions of the repositories.
+    """
 
     tensorflow: Debian
     repositories: tuple[Repository, ...]
+    patches: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)

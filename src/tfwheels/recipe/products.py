@@ -73,9 +73,7 @@ _LITE = Product(
             "tensorflow/lite/python/metrics/metrics_portable.py",
         ),
     ),
-    promises={
-        arch: {"xnnpack": "float32 int8 uint8"} for arch in ("aarch64", "armv7l", "x86_64")
-    },
+    promises={arch: {"xnnpack": "float32 int8 uint8"} for arch in ("aarch64", "armv7l", "x86_64")},
     assumes={"x86_64": "sse4_2"},
     memory_per_job=3 * GB // 2,
     disk=2 * GB,

@@ -129,6 +129,7 @@ def _settings(recipe: Recipe) -> Iterator[Error]:
 def _patches(entry: Entry) -> Iterator[Error]:
     recipe = entry.recipe
     lists = {"patches": recipe.patches}
+    lists["debian.patches"] = recipe.debian.patches if recipe.debian else ()
     for index, dependency in enumerate(recipe.dependencies):
         lists[f"dependencies[{index}].patches"] = dependency.patches
     for index, repository in enumerate(recipe.debian.repositories if recipe.debian else ()):

@@ -80,7 +80,8 @@ class Workspace:
             if now := output.progress(line):
                 job.reporter.progress(now.done, now.total, f"[{now.done}/{now.total}] {now.doing}")
 
-        argv = self._bazel(job, verb, "--color=no", "--curses=no", "--verbose_failures", *arguments)
+        verbose = [] if verb == "query" else ["--verbose_failures"]
+        argv = self._bazel(job, verb, "--color=no", "--curses=no", *verbose, *arguments)
         command = self.command(job, *argv, **(shells.proxies() if downloads else {}))
         return job.attempt(command, self.executor(job, network=network or downloads), watch)
 

@@ -1,6 +1,7 @@
 """Settles which files meet a want. This is the only place where a hash enters a lock."""
 
 import asyncio
+import re
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
@@ -135,12 +136,18 @@ def _wheels(want: WantWheels, downloader: Downloader, store: Store) -> tuple[Fil
     return tuple(_wheel(each, downloader, store) for each in wants)
 
 
+def _of_sysroot(want: WantConda) -> dict[str, str]:
+    """A newer sysroot asks that the machine be as new, though only QEMU will load it."""
+    sysroot = re.fullmatch(r"sysroot_[\w-]+=([\d.]+)", " ".join(want.specs))
+    return {"__glibc": sysroot[1]} if sysroot else {}
+
+
 async def _packages(want: WantConda, channel: str, store: Store) -> tuple[File, ...]:
     system = [
         rattler.GenericVirtualPackage(
             rattler.PackageName(name), rattler.Version(version), rattler.BuildString("0")
         )
-        for name, version in _SYSTEM.items()
+        for name, version in (_SYSTEM | _of_sysroot(want)).items()
     ]
     try:
         records = await rattler.solve(
