@@ -4,19 +4,20 @@ from tfwheels import Bazel, Debian, DebianSources, Flags, Recipe, Release, Repos
 
 # One tarball with revisions of XNNPACK, ruy and their dependencies that work together.
 CHROMIUM = Debian("chromium_120.0.6099.224.orig.tar.xz")
+ARCHES = ("aarch64", "armv7l", "ppc64le", "x86_64")
 NOT_IN_DEBIAN = ("3.6", "3.7", "3.8", "3.10", "3.12")
 
 recipe = Recipe(
     product="tflite-runtime",
     source=Release("2.14.1"),
     pythons=("3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13"),
-    arches=("aarch64", "armv7l", "ppc64le", "x86_64"),
+    arches=ARCHES,
     no_interpreter={
         "aarch64": ("3.6", "3.7", "3.8"),
         "armv7l": NOT_IN_DEBIAN,
         "ppc64le": NOT_IN_DEBIAN,
     },
-    proven={"aarch64": "compiled and run", "x86_64": "compiled and run"},
+    proven=dict.fromkeys(ARCHES, "compiled and run"),
     bazel=Bazel("6.1.0", conda="6.5.0"),
     flags=(
         Flags("--config=monolithic", why="one extension module, with no framework library"),

@@ -82,7 +82,7 @@ class Compiler:
     compile_flags: tuple[str, ...]
     cxx_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...]  # They follow the objects.
-    scripts: Mapping[str, str] = field(default_factory=dict)
+    texts: Mapping[str, str] = field(default_factory=dict)  # Those in bin/ are programs.
 
 
 def gcc(arch: Arch) -> Compiler:
@@ -132,7 +132,7 @@ load(":config.bzl", "config")
 
 package(default_visibility = ["//visibility:public"])
 
-filegroup(name = "programs", srcs = glob({[*compiler.programs, *compiler.scripts]}))
+filegroup(name = "programs", srcs = glob({[*compiler.programs]}))
 filegroup(name = "compiler", srcs = [":programs"] + glob({[*compiler.headers]}))
 filegroup(name = "linker", srcs = [":programs"] + glob({[*compiler.libraries]}))
 filegroup(name = "all", srcs = [":compiler", ":linker"])
@@ -171,7 +171,7 @@ platform(
 )
 """
     texts = {"WORKSPACE": "", "BUILD": build, "config.bzl": _CONFIG, "platform/BUILD": platform}
-    return {**texts, **compiler.scripts}
+    return {**texts, **compiler.texts}
 
 
 def flags(target: Arch, *, own_host: bool) -> tuple[str, ...]:

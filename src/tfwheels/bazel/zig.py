@@ -51,20 +51,23 @@ def compiler(target: ZigTarget) -> Compiler:
     cxx = [f"{PREFIX}/lib/{each}/include" for each in ("libcxx", "libcxxabi")]
     driver = f"clang --no-default-config --target={target.triple}"
     commands = {"gcc": driver, "ar": "ar", "ld": "ld.lld"}
+    scripts = {
+        f"bin/{tool}": f'#!/bin/sh\nexec "${{0%/*}}/../{PREFIX}/zig" {command} "$@"\n'
+        for tool, command in commands.items()
+    }
+    # BUILD files ask for these by -l. Every link has the real ones already.
+    aliases = {f"lib/lib{name}.so": "/* empty */\n" for name in ("dl", "m", "pthread", "rt")}
     return Compiler(
         name="clang",
         tools={tool: f"bin/{tool}" if tool in commands else "/bin/false" for tool in TOOLS},
-        programs=(f"{PREFIX}/zig",),
+        programs=(f"{PREFIX}/zig", "bin/*"),
         headers=tuple(f"{folder}/**" for folder in (*c, *cxx)),
-        libraries=(f"{RUNTIME}/*",),
+        libraries=(f"{RUNTIME}/*", "lib/*"),
         compile_flags=("-nostdinc", "-D__GLIBC_MINOR__=17", *(f"-isystem%/{each}" for each in c)),
         cxx_flags=(*_LIBCXX, *(f"-isystem%/{each}" for each in cxx)),
         link_flags=(
-            *("-nostdlib", "--ld-path=%/bin/ld", "-Wl,--as-needed", f"-L%/{RUNTIME}"),
+            *("-nostdlib", "--ld-path=%/bin/ld", "-Wl,--as-needed", "-L%/lib"),
             *(f"%/{RUNTIME}/{name}" for name in LIBRARIES),
         ),
-        scripts={
-            f"bin/{tool}": f'#!/bin/sh\nexec "${{0%/*}}/../{PREFIX}/zig" {command} "$@"\n'
-            for tool, command in commands.items()
-        },
+        texts=scripts | aliases,
     )
