@@ -15,7 +15,7 @@ recipe = Recipe(
     no_interpreter={
         "aarch64": ("3.6", "3.7", "3.8"),
         "armv7l": NOT_IN_DEBIAN,
-        "ppc64le": NOT_IN_DEBIAN,
+        "ppc64le": (*NOT_IN_DEBIAN, "3.9", "3.13"),  # Only bookworm's has been run.
     },
     proven=dict.fromkeys(ARCHES, "compiled and run"),
     bazel=Bazel("6.1.0", conda="6.5.0"),

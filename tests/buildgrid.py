@@ -47,7 +47,8 @@ server:
     address: 127.0.0.1:{port}
     insecure-mode: true
 authorization: {authorization}
-thread-pool-size: 100
+# A call beyond this is refused, which ends a worker. Bazel sends a toolchain all at once.
+thread-pool-size: 5000
 storages:
   - !disk-storage &storage
     path: {folder}/cas

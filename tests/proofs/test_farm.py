@@ -70,6 +70,9 @@ def held_up(site, *flags):
                 assert build.poll() is None, build.stderr.read()
                 time.sleep(0.1)
             yield build
+        except BaseException:
+            build.kill()  # Or it would wait for workers that may be gone.
+            raise
         finally:
             gate.unlink()
         build.errors = build.communicate()[1]

@@ -67,6 +67,7 @@ def compiler(target: ZigTarget) -> Compiler:
         cxx_flags=(*_LIBCXX, *(f"-isystem%/{each}" for each in cxx)),
         link_flags=(
             *("-nostdlib", "--ld-path=%/bin/ld", "-Wl,--as-needed", "-L%/lib"),
+            "-Wl,--undefined-version",  # TensorFlow's version scripts name Python 2's entry points.
             *(f"%/{RUNTIME}/{name}" for name in LIBRARIES),
         ),
         texts=scripts | aliases,

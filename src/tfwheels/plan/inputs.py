@@ -7,7 +7,8 @@ from tfwheels.plan.steps import Fetch, Install, Python, Runtime
 from tfwheels.recipe.lock import File, Lock, Want, WantConda, WantDebs, WantFile
 from tfwheels.target import Arch, Target
 
-DEBIAN_SUITES = {"3.9": "bullseye", "3.11": "bookworm", "3.13": "trixie"}
+_CURRENT = {"3.11": "bookworm", "3.13": "trixie"}
+DEBIAN_SUITES = {"armhf": {"3.9": "bullseye", **_CURRENT}, "ppc64el": _CURRENT}
 
 
 @dataclass
@@ -53,13 +54,14 @@ class Inputs:
         return Runtime(target, Python(version, self.python(version, arch)), sysroot)
 
     def _debian_python(self, version: str, arch: str) -> Install:
-        if version not in DEBIAN_SUITES:
+        suites = DEBIAN_SUITES[arch]
+        if version not in suites:
             raise Error(
                 f"Debian has no Python {version} for {arch} to test on.",
-                f"Test it on such a machine. Here, {', '.join(DEBIAN_SUITES)} can be tested.",
+                f"Test it on such a machine. Here, {', '.join(suites)} can be tested.",
             )
         names = (f"python{version}-minimal", f"libpython{version}-stdlib", "python3-numpy")
-        packages = self.fetch_all(WantDebs(DEBIAN_SUITES[version], arch, (*names, "libstdc++6")))
+        packages = self.fetch_all(WantDebs(suites[version], arch, (*names, "libstdc++6")))
         title = f"install Debian's Python {version} and NumPy ({arch})"
         return Install(title=title, subdir=None, packages=packages)
 

@@ -131,7 +131,12 @@ def python(runtime: Runtime, folder: Path, job: Job, *arguments: str | Path) -> 
     sysroot = job.path(runtime.sysroot)
     if arch.debian:
         (own,) = sysroot.glob("usr/lib/*-linux-gnu*")
-        libraries = [own, own / "blas", own / "lapack"]
+        libraries = [
+            *sysroot.glob(f"for-{runtime.emulated_cpu}"),
+            own,
+            own / "blas",
+            own / "lapack",
+        ]
     else:
         sysroot = sysroot / arch.triple / "sysroot"
         libraries = [sysroot / "lib64", *libraries]

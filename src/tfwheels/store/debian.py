@@ -5,6 +5,7 @@ import lzma
 import os
 import re
 import shutil
+import struct
 import tarfile
 from collections.abc import Iterable, Iterator
 from pathlib import Path, PurePosixPath
@@ -15,6 +16,7 @@ from tfwheels.recipe.lock import File, WantDebs
 _FIELD = re.compile(r"^(Package|Depends|Pre-Depends|Filename|Size|SHA256): (.*)", re.M)
 _LIBRARY = re.compile(r"(?:^|, )(z?lib[\w.+-]+)")  # The first of any alternatives.
 _MERGED = ("bin", "lib", "lib64", "sbin")  # Older suites keep these apart from /usr.
+_MFFS, _KIND, _REGISTER = 0xFC00048E, 0x001FF800, 0x03E00000
 
 
 def index_of(want: WantDebs) -> File:
@@ -55,6 +57,17 @@ def install(debs: Iterable[Path], root: Path) -> None:
         if not os.path.lexists(path) and not any(parent in links for parent in path.parents):
             path.parent.mkdir(parents=True, exist_ok=True)
             path.symlink_to(os.path.relpath(target, path.parent))
+    for libm in root.glob("usr/lib/powerpc64le-linux-gnu/libm.so.6"):
+        (root / "for-power8").mkdir()
+        (root / "for-power8" / libm.name).write_bytes(_with_plain_mffs(libm.read_bytes()))
+
+
+def _with_plain_mffs(code: bytes) -> bytes:
+    """glibc counts on a POWER8 to run POWER9's kinds of mffs as the plain one. QEMU 7.2's traps."""
+    whole = len(code) // 4 * 4
+    words = (word for (word,) in struct.iter_unpack("<I", code[:whole]))
+    mended = [word & ~_KIND if word & ~(_KIND | _REGISTER) == _MFFS else word for word in words]
+    return struct.pack(f"<{len(mended)}I", *mended) + code[whole:]
 
 
 def _within(root: Path, name: str) -> Path:
