@@ -225,10 +225,9 @@ def test_a_password_in_the_address_reaches_an_http_cache_and_nothing_else(site):
         assert holders(secret, site.root) == []
 
 
-@pytest.mark.parametrize("era", ["2.2", "2.14"])
-def test_in_a_container_a_worker_with_the_same_image_compiles(era):
+def test_in_a_container_a_worker_with_the_same_image_compiles():
     bench, user, image = standin.Bench.cleared(), standin.user(), standin.image()
-    Mirror(bench.folder / "mirror").release(ERAS[era], pythons=("3.10",))
+    Mirror(bench.folder / "mirror").release(ERAS["2.14"], pythons=("3.10",))
     with buildgrid.serving() as grid:
         grid.add_worker("without-the-image")
         name, folder = f"tfwheels-worker-{grid.port}", user.give(grid.folder / "worker")

@@ -27,7 +27,9 @@ PROBED = json.loads((Path(__file__).parents[1] / "stored/machine-1.json").read_t
 
 def chosen(recipe="lite-2.14", machine=PC, **options):
     entry = catalog.find(recipe)
-    return choose.choose(entry, entry.recipe, choose.Options(sources="upstream", **options), machine)
+    return choose.choose(
+        entry, entry.recipe, choose.Options(sources="upstream", **options), machine
+    )
 
 
 def steps(recipe, **options):

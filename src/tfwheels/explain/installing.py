@@ -103,8 +103,8 @@ KINDS = (
         cause="The code uses an instruction that this CPU lacks. Official x86_64 TensorFlow needs "
         "AVX, and a -march=native build needs all that its builder had.",
         remedy="`tfwheels probe` lists this CPU's features. Use a wheel compiled for the "
-        "architecture's baseline, as `tfwheels build` does by default. `tfwheels test` runs a "
-        "computation, since the import alone may pass.",
+        "architecture's baseline, as `tfwheels build` does by default, or give the probe's file to "
+        "--cpu. `tfwheels test` runs a computation, since the import alone may pass.",
         unless=_is_source_code,
     ),
     Kind(

@@ -48,6 +48,12 @@ class Unpack(Step):
     only: tuple[str, ...] = ()
 
 
+class UnpackTool(Unpack):
+    """Toolchains link to it, so it is kept and cleaned with them."""
+
+    area = "tools"
+
+
 @dataclass(frozen=True)
 class Part:
     """A file or folder in a step's result."""

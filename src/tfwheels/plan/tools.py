@@ -15,7 +15,7 @@ from tfwheels.plan.steps import (
     Shell,
     Site,
     Toolchain,
-    Unpack,
+    UnpackTool,
     ZigRuntime,
 )
 from tfwheels.recipe.lock import WantConda, WantFile, WantWheel
@@ -81,7 +81,7 @@ def _toolchain(request: Request, inputs: Inputs, repository: str, target: Target
     folders: dict[str, Step]
     if repository == toolchain.TARGET and (wanted := zig.TARGETS.get(arch.name)):
         wheel = inputs.fetch(WantWheel(zig.REQUIREMENT, Target(place.arch), "3.11"))
-        unpacked = Unpack(title=f"unpack {wheel.file.filename}", archive=wheel)
+        unpacked = UnpackTool(title=f"unpack {wheel.file.filename}", archive=wheel)
         libraries = ZigRuntime(
             title=f"compile libc++ for {arch.name}",
             zig=unpacked,

@@ -139,7 +139,8 @@ class Timer:
     def _round(self, wheel: Candidate, workload: Workload, argument: Path | None) -> _Round:
         home, out = self._home(wheel), self._out(wheel, workload)
         out.mkdir(parents=True, exist_ok=True)
-        arguments = [home / trial.SITE, workload.script, str(self._settings.threads), out]
+        threads = str(self._settings.threads)
+        arguments: list[str | Path] = [home / trial.SITE, workload.script, threads, out]
         arguments += [argument] if argument else []
         script = payload.FOLDER / "bench_round.py"
         command = trial.python(self._field.runtime, home, self._job, script, *arguments)
