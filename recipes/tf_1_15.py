@@ -38,5 +38,6 @@ recipe = Recipe(
             build_requires=("setuptools==59.6.0",),
         ),
         Dependency('termcolor==1.1.0; python_version < "3.7"'),
+        Dependency('wrapt==1.14.1; platform_machine == "ppc64le"'),
     ),
 )

@@ -184,7 +184,7 @@ def test_2_2_for_power_builds_bazel_numpy_h5py_and_grpcio():
     built = {step.title.split()[1]: step for step in only(BuildSdist, planned)}
     (compiled,) = only(Compile, planned)
 
-    assert list(built) == ["numpy", "h5py", "grpcio"]
+    assert list(built) == ["numpy", "h5py", "grpcio", "wrapt"]
     assert built["numpy"].libraries.title == "install openblas"
     assert isinstance(compiled.build.configure.bazel.program, Bootstrap)
     assert "--copt=-mcpu=power8" in compiled.build.flags
