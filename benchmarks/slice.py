@@ -2,6 +2,7 @@
 
 tests/real_slice.py says what the slice is. Each build is cold. Its CPU time is the kernel's account
 of all its processes, less the steps that download, unpack and install its inputs.
+Its Python modules then take the place of upstream's in the released wheel, which trains a model.
 """
 
 import argparse
@@ -12,13 +13,14 @@ import re
 import shutil
 import subprocess
 import sys
+import tempfile
 import time
 from contextlib import suppress
 from pathlib import Path
 
 CHECKOUT = Path(__file__).resolve().parents[1]
 PR_SET_CHILD_SUBREAPER = 36
-INPUTS = ("fetch ", "unpack ", "install ", "patch ")
+INPUTS = ("fetch ", "unpack ", "install ", "patch ", "prepare ")
 SAMPLES = ("any", "arena", "message_lite", "stubs/strutil")  # Of protobuf's sources.
 
 
@@ -80,6 +82,17 @@ def emulated_over_cross(bench):
     return seconds
 
 
+def swapped(bench, arch):
+    """The modules with which the released wheel has trained. POWER has no such wheel."""
+    from trials.swap import swap
+
+    (tree,) = bench.cache.glob(f"work/slice-{arch}-*/tree/out")
+    with tempfile.TemporaryDirectory() as folder:
+        modules = swap(arch, tree, Path(folder))
+    print(f"  the released wheel trains a Keras model with {len(modules)} of these modules in it")
+    return modules
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--out", type=Path, required=True, help="where the wheels go")
@@ -100,7 +113,7 @@ def main():
     bench = standin.Bench.cleared()
     ctypes.CDLL(None).prctl(PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
 
-    cost = {}
+    cost, modules = {}, []
     options.out.mkdir(parents=True, exist_ok=True)
     for arch in arches:
         real_slice.serve(Mirror(bench.folder / "mirror"), standin.user().give(bench.cache), arch)
@@ -115,6 +128,8 @@ def main():
             print(
                 f"  {wheel['wheel']} {wheel['status']}: {actions['run']} actions, {seconds:.0f} s"
             )
+        if arch != "ppc64le":
+            modules = swapped(bench, arch)
     if len(cost) == 2:
         print(f"cross over native: {cost['aarch64'] / cost['x86_64']:.2f}")
     if "aarch64" in cost:
@@ -122,7 +137,8 @@ def main():
         print(f"emulated over cross: {emulated / crossed:.1f} ({emulated:.0f} s, {crossed:.1f} s)")
     native, crossed = cost.get("x86_64"), cost.get("aarch64")
     actions = first["actions"]["run"]
-    print(json.dumps({"actions": actions, "native_cpu_s": native, "cross_cpu_s": crossed}))
+    figures = {"actions": actions, "native_cpu_s": native, "cross_cpu_s": crossed}
+    print(json.dumps(figures | {"swapped": modules}))
 
 
 if __name__ == "__main__":

@@ -1,6 +1,6 @@
 """TensorFlow 1.14. NumPy stays below 1.19, whose headers it does not compile against."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("1.14.0"),
@@ -8,14 +8,11 @@ recipe = Recipe(
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("0.24.1"),
-    flags=(
-        Flags("--config=nonccl", why="NCCL serves GPUs only"),
-        Flags(
-            "--copt=-flax-vector-conversions",
-            why="GCC rejects the mixed NEON vector types in Lite's kernels",
-            arches=("aarch64",),
-        ),
+    compilers=(
+        Compiler("gcc 7", arches=("x86_64",), why="no registry serves upstream's GCC 5"),
+        Compiler("gcc 10", cxx_abi="old"),
     ),
+    flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
     patches=("tf-1.14-requirements.patch", "tf-1.14-rules-docker.patch"),
     build_requires=(
         "numpy==1.18.5",

@@ -1,6 +1,6 @@
 """TensorFlow 2.0. NumPy stays below 1.19, whose headers it does not compile against."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.0.4"),
@@ -8,6 +8,10 @@ recipe = Recipe(
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("0.26.1"),  # The newest that its configure.py accepts.
+    compilers=(
+        Compiler("gcc 7", cxx_abi="old", arches=("x86_64",)),
+        Compiler("gcc 10", cxx_abi="old"),
+    ),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
         Flags("--config=v2", why="this tree can make either API"),

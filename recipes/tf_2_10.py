@@ -1,6 +1,6 @@
-"""TensorFlow 2.10. Its image has the old C++ ABI, where upstream's wheels have the new."""
+"""TensorFlow 2.10."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.10.1"),
@@ -9,7 +9,20 @@ recipe = Recipe(
     refused={"ppc64le": "XNNPACK, cpuinfo and LLVM's build files lack POWER"},
     proven={"aarch64": "rehearsed", "x86_64": "rehearsed"},
     bazel=Bazel("5.1.1"),
-    flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
+    compilers=(Compiler("gcc 9", arches=("x86_64",)), Compiler("gcc 10", cxx_abi="old")),
+    flags=(
+        Flags("--config=nonccl", why="NCCL serves GPUs only"),
+        Flags(
+            "--config=mkl_aarch64_threadpool",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
+            arches=("aarch64",),
+        ),
+        Flags(
+            "--cxxopt=-DGEMM_KERNEL_H",
+            why="leaves out Eigen's product for AVX-512, which clashes with the convolutions",
+            arches=("x86_64",),
+        ),
+    ),
     patches=("tf-2.10-requirements.patch", "tf-2.6-zlib-address.patch"),
     build_requires=(
         "numpy==1.21.6",

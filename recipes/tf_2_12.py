@@ -1,6 +1,6 @@
-"""TensorFlow 2.12. Its image has the old C++ ABI, where upstream's wheels have the new."""
+"""TensorFlow 2.12."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.12.1"),
@@ -9,9 +9,14 @@ recipe = Recipe(
     refused={"ppc64le": "XNNPACK, cpuinfo and LLVM's build files lack POWER"},
     proven={"aarch64": "rehearsed", "x86_64": "rehearsed"},
     bazel=Bazel("5.3.0"),
+    compilers=(Compiler("gcc 9", arches=("x86_64",)), Compiler("gcc 10")),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
-        Flags("--copt=-flax-vector-conversions", why="Lite mixes NEON types", arches=("aarch64",)),
+        Flags(
+            "--config=mkl_aarch64_threadpool",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
+            arches=("aarch64",),
+        ),
     ),
     patches=("tf-2.12-requirements.patch",),
     build_requires=(

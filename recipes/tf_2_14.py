@@ -1,6 +1,6 @@
 """TensorFlow 2.14. Except on POWER, Bazel fetches Python and its packages, as the tree locks."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 ON_POWER = '; platform_machine == "ppc64le"'
 
@@ -10,12 +10,15 @@ recipe = Recipe(
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"aarch64": "rehearsed", "x86_64": "rehearsed"},
     bazel=Bazel("6.1.0"),
+    compilers=(
+        Compiler("clang 16", arches=("aarch64", "x86_64")),
+        Compiler("gcc 10", cxx_abi="old"),
+    ),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
         Flags(
             "--config=mkl_aarch64_threadpool",
-            "--copt=-flax-vector-conversions",
-            why="upstream's own Arm build: oneDNN with the Compute Library, and no OpenMP",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
             arches=("aarch64",),
         ),
         Flags(

@@ -1,6 +1,6 @@
-"""TensorFlow 2.15. Its image has GCC 12, and upstream's C++ ABI."""
+"""TensorFlow 2.15."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.15.1"),
@@ -12,12 +12,12 @@ recipe = Recipe(
     glibc="2.28",
     gcc="12",
     bazel=Bazel("6.1.0"),
+    compilers=(Compiler("clang 17"),),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
         Flags(
             "--config=mkl_aarch64_threadpool",
-            "--copt=-flax-vector-conversions",
-            why="upstream's own Arm build: oneDNN with the Compute Library, and no OpenMP",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
             arches=("aarch64",),
         ),
     ),

@@ -1,6 +1,6 @@
-"""TensorFlow 2.17. Its image has GCC 12: 10 is too old for XNNPACK, and 14 too strict."""
+"""TensorFlow 2.17."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.17.1"),
@@ -12,9 +12,14 @@ recipe = Recipe(
     glibc="2.28",
     gcc="12",
     bazel=Bazel("6.5.0"),
+    compilers=(Compiler("clang 17"),),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
-        Flags("--copt=-flax-vector-conversions", why="Lite mixes NEON types", arches=("aarch64",)),
+        Flags(
+            "--config=mkl_aarch64_threadpool",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
+            arches=("aarch64",),
+        ),
     ),
     patches=("tf-2.17-wheel-path.patch",),
 )

@@ -1,6 +1,6 @@
-"""TensorFlow 2.19. Its image has GCC 12: 10 is too old for XNNPACK, and 14 too strict."""
+"""TensorFlow 2.19."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.19.1"),
@@ -12,11 +12,15 @@ recipe = Recipe(
     glibc="2.28",
     gcc="12",
     bazel=Bazel("6.5.0"),
+    compilers=(Compiler("clang 18"),),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
+        Flags(
+            "--config=mkl_aarch64_threadpool",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
+            arches=("aarch64",),
+        ),
         Flags("--repo_env=ML_WHEEL_TYPE=release", why="or the version gains .dev0+selfbuilt"),
-        Flags("--define=xnn_enable_avxvnniint8=false", why="it needs GCC 13", arches=("x86_64",)),
-        Flags("--copt=-flax-vector-conversions", why="Lite mixes NEON types", arches=("aarch64",)),
     ),
     patches=("tf-2.17-wheel-path.patch", "tf-2.19-ambiguous-constructor.patch"),
 )

@@ -1,6 +1,6 @@
 """TensorFlow 2.2. NumPy stays below 1.19, whose headers it does not compile against."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.2.3"),
@@ -8,6 +8,10 @@ recipe = Recipe(
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("2.0.0"),
+    compilers=(
+        Compiler("gcc 7", cxx_abi="old", arches=("x86_64",)),
+        Compiler("gcc 10", cxx_abi="old"),
+    ),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
         Flags(
@@ -19,9 +23,10 @@ recipe = Recipe(
             "--copt=-Wno-stringop-truncation",
             "--host_copt=-Wno-stringop-truncation",
             why="GCC 10 warns of a strncpy in upb, which is compiled with -Werror",
+            arches=("aarch64", "ppc64le"),
         ),
     ),
-    patches=("tf-2.2-requirements.patch",),
+    patches=("tf-2.2-requirements.patch", "tf-1.14-rules-docker.patch"),
     build_requires=("numpy==1.18.5", "keras-preprocessing", "setuptools<60", "wheel<0.38"),
     dependencies=("numpy==1.18.5", "h5py==2.10.0", "grpcio==1.32.0", "termcolor", "wrapt"),
 )

@@ -1,6 +1,6 @@
-"""TensorFlow 2.20. It needs GCC 12 or later, and manylinux2014 has 10."""
+"""TensorFlow 2.20."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.20.0"),
@@ -11,20 +11,20 @@ recipe = Recipe(
     image="quay.io/pypa/manylinux_2_28_{arch}:2026.02.28-1",
     glibc="2.28",
     bazel=Bazel("7.4.1"),
+    compilers=(Compiler("clang 18"),),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
+        Flags(
+            "--config=mkl_aarch64_threadpool",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
+            arches=("aarch64",),
+        ),
         Flags("--repo_env=ML_WHEEL_TYPE=release", why="or the version gains .dev0+selfbuilt"),
         Flags("--repo_env=USE_PYWRAP_RULES=1", why="links the extensions as upstream's wheels do"),
         Flags(
             "--noincompatible_enable_cc_toolchain_resolution",
             "--repo_env=USE_HERMETIC_CC_TOOLCHAIN=0",
-            why="the image's GCC, in place of a downloaded Clang",
-        ),
-        Flags(
-            "--copt=-flax-vector-conversions",
-            "--conlyopt=-Wno-error=incompatible-pointer-types",
-            why="GCC rejects the mixed NEON types in Lite and XNNPACK",
-            arches=("aarch64",),
+            why="our locked Clang, in place of one that Bazel downloads",
         ),
     ),
 )

@@ -1,6 +1,6 @@
 """TensorFlow 2.21."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.21.0"),
@@ -12,16 +12,16 @@ recipe = Recipe(
     glibc="2.28",
     tools=("vim",),  # For its xxd, which XLA runs and the image lacks.
     bazel=Bazel("7.7.0"),
+    compilers=(Compiler("clang 18"),),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
-        Flags("--config=clang_local", why="the image's GCC, in place of a downloaded Clang"),
-        Flags("--repo_env=ML_WHEEL_TYPE=release", why="or the version gains .dev0+selfbuilt"),
         Flags(
-            "--copt=-flax-vector-conversions",
-            "--conlyopt=-Wno-error=incompatible-pointer-types",
-            why="GCC rejects the mixed NEON types in Lite and XNNPACK",
+            "--config=mkl_aarch64_threadpool",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
             arches=("aarch64",),
         ),
+        Flags("--config=clang_local", why="our locked Clang, in place of one that Bazel downloads"),
+        Flags("--repo_env=ML_WHEEL_TYPE=release", why="or the version gains .dev0+selfbuilt"),
     ),
     patches=("tf-2.21-llvm-mirror.patch",),
 )

@@ -1,6 +1,6 @@
 """TensorFlow 2.4."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.4.4"),
@@ -8,8 +8,12 @@ recipe = Recipe(
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("3.1.0", substitutes={"aarch64": "3.5.0"}),  # 3.1.0 has no binary for Arm.
+    compilers=(
+        Compiler("gcc 7", cxx_abi="old", arches=("x86_64",)),
+        Compiler("gcc 10", cxx_abi="old"),
+    ),
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
-    patches=("tf-2.4-requirements.patch",),
+    patches=("tf-2.4-requirements.patch", "tf-1.14-rules-docker.patch"),
     build_requires=("numpy==1.19.5", "keras-preprocessing", "setuptools<60", "wheel<0.38"),
     dependencies=("numpy==1.19.5", "h5py==2.10.0", "grpcio==1.37.1", "termcolor", "wrapt"),
 )

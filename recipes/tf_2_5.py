@@ -1,6 +1,6 @@
 """TensorFlow 2.5."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.5.3"),
@@ -8,16 +8,20 @@ recipe = Recipe(
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("3.7.2"),
+    compilers=(
+        Compiler("gcc 7", cxx_abi="old", arches=("x86_64",)),
+        Compiler("gcc 10", cxx_abi="old"),
+    ),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
         Flags(
             "--cxxopt=-U__ARM_FEATURE_FP16_SCALAR_ARITHMETIC",
             "--cxxopt=-U__ARM_FEATURE_FP16_VECTOR_ARITHMETIC",
-            why="for a CPU with fp16, Eigen's half would be a type that GCC 10 crashes on",
+            why="for a CPU with fp16, Eigen's half would be a type that this release misreads",
             arches=("aarch64",),
         ),
     ),
-    patches=("tf-2.5-requirements.patch",),
+    patches=("tf-2.5-requirements.patch", "tf-1.14-rules-docker.patch"),
     build_requires=("numpy==1.19.5", "keras-preprocessing", "setuptools<60", "wheel<0.38"),
     dependencies=("numpy==1.19.5", "h5py==3.1.0", "grpcio==1.37.1", "termcolor", "wrapt"),
 )

@@ -1,6 +1,6 @@
-"""TensorFlow 2.9. Its image has the old C++ ABI, where upstream's wheels have the new."""
+"""TensorFlow 2.9."""
 
-from tfwheels import Bazel, Flags, Recipe, Release
+from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.9.3"),
@@ -9,6 +9,7 @@ recipe = Recipe(
     refused={"ppc64le": "XNNPACK and cpuinfo have no POWER sources"},
     proven={"aarch64": "rehearsed", "x86_64": "rehearsed"},
     bazel=Bazel("5.0.0"),
+    compilers=(Compiler("gcc 9", arches=("x86_64",)), Compiler("gcc 10", cxx_abi="old")),
     flags=(Flags("--config=nonccl", why="NCCL serves GPUs only"),),
     patches=("tf-2.9-requirements.patch", "tf-2.6-zlib-address.patch"),
     build_requires=(

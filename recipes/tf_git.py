@@ -3,7 +3,7 @@
 The version, Pythons and Bazel below serve a dry run. A build reads them from the tree.
 """
 
-from tfwheels import Bazel, Flags, Git, Recipe
+from tfwheels import Bazel, Compiler, Flags, Git, Recipe
 
 recipe = Recipe(
     source=Git("HEAD", version="2.23.0.dev0"),
@@ -13,19 +13,19 @@ recipe = Recipe(
     image="quay.io/pypa/manylinux_2_28_{arch}:2026.11.13-1",
     glibc="2.28",
     bazel=Bazel("7.7.0"),
+    compilers=(Compiler("clang 18"),),
     flags=(
         Flags("--config=nonccl", why="NCCL serves GPUs only"),
         Flags(
-            "--noincompatible_enable_cc_toolchain_resolution",
-            "--repo_env=USE_HERMETIC_CC_TOOLCHAIN=0",
-            why="the image's GCC, in place of a downloaded Clang",
-        ),
-        Flags("--noenable_bzlmod", "--enable_workspace", why="offline builds rely on WORKSPACE"),
-        Flags(
-            "--copt=-flax-vector-conversions",
-            "--conlyopt=-Wno-error=incompatible-pointer-types",
-            why="GCC rejects the mixed NEON types in Lite and XNNPACK",
+            "--config=mkl_aarch64_threadpool",
+            why="upstream's Arm wheel has oneDNN with the Compute Library",
             arches=("aarch64",),
         ),
+        Flags(
+            "--noincompatible_enable_cc_toolchain_resolution",
+            "--repo_env=USE_HERMETIC_CC_TOOLCHAIN=0",
+            why="our locked Clang, in place of one that Bazel downloads",
+        ),
+        Flags("--noenable_bzlmod", "--enable_workspace", why="offline builds rely on WORKSPACE"),
     ),
 )

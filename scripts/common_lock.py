@@ -9,7 +9,7 @@ from tfwheels.run.locks import merged
 
 entries = [entry for entry in catalog.entries().values() if entry.shipped]
 wholes = {entry.lock_path: needed(entry, merged(*entry.locks)) for entry in entries}
-# lite-2.14's lock is copied by itself, so a later lite takes nothing out of it.
+# lite-2.14's lock is copied by itself, so it stays whole, and a later lite shares nothing with it.
 counted = [wholes[it.lock_path] for it in entries if it.recipe.product != "tflite-runtime-cmake"]
 counts = Counter(item for lock in counted for item in lock.solutions.items())
 solutions = dict(item for item, count in reversed(counts.most_common()) if count > 1)
@@ -17,5 +17,7 @@ names = {name for each in solutions.values() for name in each}
 files = tuple(file for lock in wholes.values() for file in lock.files if file.name in names)
 
 LOCK.write(catalog.COMMON_LOCK, common := Lock().over(Lock(solutions, files)))
-for path, lock in wholes.items():
-    LOCK.write(path, lock.without(common))
+for entry in entries:
+    lock = wholes[entry.lock_path]
+    is_copied = entry.recipe.product == "tflite-runtime"
+    LOCK.write(entry.lock_path, lock if is_copied else lock.without(common))

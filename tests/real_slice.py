@@ -87,10 +87,7 @@ OVERLAYS = {
     "snappy": "third_party/snappy.BUILD",
     "zlib": "third_party/zlib.BUILD",
 }
-PATCHES = {
-    "com_google_protobuf": "third_party/protobuf/protobuf.patch",
-    "eigen_archive": "third_party/eigen3/power.patch",
-}
+PATCHES = {"com_google_protobuf": "third_party/protobuf/protobuf.patch"}
 HEADERS = {
     "eigen_archive/Eigen": "Eigen",
     "eigen_archive/unsupported": "unsupported",

@@ -1,13 +1,7 @@
-# Builds every recipe each night, and keeps the wheels as artifacts. Nothing is published.
+# Builds the current releases each night, and keeps the wheels as artifacts.
 #
-# GitHub stops a job on its own runners after six hours, and full TensorFlow cannot be counted on
-# to compile in that time on their four cores. So it is built only for an architecture whose runner
-# is named in a repository variable:
-#
-#   AARCH64_RUNNER  the label of a native arm64 runner with Docker or Podman
-#   X86_64_RUNNER   the same for x86_64
-#
-# A runner that keeps its home folder keeps the cache, and compiles only what has changed.
+# Full TensorFlow is built for the recipes in the repository variable RECIPES, or else for the
+# newest release. docs/hosted-ci.md has the other settings.
 name: nightly
 
 on:
@@ -16,7 +10,7 @@ on:
   workflow_dispatch:
     inputs:
       recipes:
-        description: Full TensorFlow recipes, with spaces between them (default is all)
+        description: Full TensorFlow recipes, with spaces between them (default is the newest)
 
 permissions:
   contents: read
@@ -24,21 +18,38 @@ permissions:
 concurrency: nightly
 
 jobs:
-  aarch64:
-    if: vars.AARCH64_RUNNER != ''
-    uses: ./.github/workflows/tensorflow.yml
-    with:
-      arch: aarch64
-      runner: ${{ vars.AARCH64_RUNNER }}
-      recipes: ${{ inputs.recipes }}
+  list:
+    runs-on: ubuntu-24.04
+    timeout-minutes: 5
+    outputs:
+      recipes: ${{ steps.list.outputs.recipes }}
+    steps:
+      - uses: actions/checkout@v5
+        with:
+          persist-credentials: false
+      - id: list
+        env:
+          RECIPES: ${{ inputs.recipes || vars.RECIPES }}
+        run: |
+          newest=$(basename -s .py recipes/tf_[0-9]*.py | sed 's/^tf_//; s/_/./' | sort -V | tail -n 1)
+          list=$(jq -nc --arg recipes "${RECIPES:-$newest}" '[$recipes | scan("\\S+")]')
+          echo "recipes=$list" >>"$GITHUB_OUTPUT"
 
-  x86_64:
-    if: vars.X86_64_RUNNER != ''
+  tensorflow:
+    name: ${{ matrix.recipe }} for ${{ matrix.arch }}
+    needs: list
+    strategy:
+      fail-fast: false
+      # GitHub cancels a job that waits 24 hours for a runner. Held back here, it is not yet waiting.
+      max-parallel: 2
+      matrix:
+        recipe: ${{ fromJSON(needs.list.outputs.recipes) }}
+        arch: [aarch64, x86_64]
     uses: ./.github/workflows/tensorflow.yml
     with:
-      arch: x86_64
-      runner: ${{ vars.X86_64_RUNNER }}
-      recipes: ${{ inputs.recipes }}
+      recipe: ${{ matrix.recipe }}
+      arch: ${{ matrix.arch }}
+    secrets: inherit
 
   # These two run in Debian, whose mirror supplies the sources.
   lite:

@@ -7,6 +7,7 @@ TYPE_CHECKING = False  # Importing nothing yet lets the command catch Ctrl-C fro
 if TYPE_CHECKING:
     from tfwheels.recipe.model import (
         Bazel,
+        Compiler,
         Debian,
         DebianSources,
         Dependency,
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "Bazel",
+    "Compiler",
     "Debian",
     "DebianSources",
     "Dependency",

@@ -65,6 +65,7 @@ class Adapter:
             image=old.image,
             glibc=old.glibc,
             gcc=old.gcc,
+            compilers=tuple(it for it in old.compilers if {*(it.arches or arches)} & {*arches}),
             tools=old.tools,
             flags=tuple(self._flags(bazel, arches)),
             patches=patches,

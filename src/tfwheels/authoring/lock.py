@@ -58,9 +58,10 @@ def _usual_builds(entry: Entry, host: Arch, inputs: Inputs) -> None:
     recipe, product = entry.recipe, product_of(entry)
     kinds = [kind for kind in product.sources if recipe.debian or kind != "debian"]
     for arch in (ARCHES[name] for name in recipe.arches):
-        setups = product.setups(arch, host.name, Options())[:1]
+        possible = partial(product.setups, recipe, arch, options=Options())
+        setups = possible(host.name)[:1]
         if not setups[0].brings_compiler:  # Then people build on the target's own kind too.
-            setups += [product.setups(arch, it, Options())[0] for it in (arch.name, BUILDER)]
+            setups += [possible(it)[0] for it in (arch.name, BUILDER)]
         distinct = {(each.mode, each.builder): each for each in setups}.values()
         for setup, kind in itertools.product(distinct, kinds):
             request = Request(
@@ -68,6 +69,7 @@ def _usual_builds(entry: Entry, host: Arch, inputs: Inputs) -> None:
                 recipe=recipe,
                 target=Target(arch, recipe.glibc),
                 setup=setup,
+                compiler=product.locked_compiler(recipe, arch, setup),
                 image=None if setup.brings_compiler else recipe.image,
                 pythons=recipe.pythons,
                 sources=kind,

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 
+from packaging.version import Version
+
 from tfwheels.bazel.versions import known
 from tfwheels.errors import Error
 
@@ -18,6 +20,8 @@ OLDEST = "2.0.0"  # Of the pinned releases, the first that has all the flags bel
 CREDENTIAL_HELPER = "--experimental_credential_helper"
 
 HEADERS = "TFWHEELS_REMOTE_HEADERS"
+
+ONE_CACHE = "Leave out --remote-cache: an executor has a cache of its own."
 
 _PORTS = {"grpc": 80, "grpcs": 443, "http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)*")  # Bazel can tie credentials to no other.
@@ -44,10 +48,17 @@ class Service:
         return self.url.startswith("grpc")
 
 
+def is_folder(given: str) -> bool:
+    """What may be an address with a slip in it is not made a folder: it could hold a password."""
+    return bool(given) and ":" not in given and "@" not in given.partition("/")[0]
+
+
 def service(flag: str, given: str, schemes: tuple[str, ...]) -> Service:
     """No error repeats the address, which may hold a password."""
     forms = ", ".join(f"{scheme}://HOST:PORT" for scheme in schemes)
     remedy = f"Write one of {forms}. In a password, write / ? # and @ as %2F %3F %23 and %40."
+    if flag == "--remote-cache":
+        remedy += " Or name a folder, whose path has no colon."
     try:
         parts = urlsplit(given)
         port = parts.port
@@ -90,7 +101,7 @@ def _headers() -> dict[str, str]:
 
 
 def check_pair(cache: Service, executor: Service) -> None:
-    remedy = "Leave out --remote-cache: an executor has a cache of its own."
+    remedy = ONE_CACHE
     if not cache.is_grpc:
         raise Error("Bazel cannot use an HTTP cache together with an executor.", remedy)
     if cache.instance != executor.instance:
@@ -136,6 +147,12 @@ def flags(
         found += [f"--remote_executor={executor.url}", f"{strategy}remote,local"]
         found.append("--remote_timeout=600")  # The first actions wait for the toolchain's upload.
     return found
+
+
+def folder_flags(version: str, folder: str | Path) -> list[str]:
+    """Bazel 7 would leave outputs in the folder, where pruning could not compare them."""
+    outputs = ["--remote_download_outputs=all"] if Version(version).major >= 7 else []
+    return [f"--disk_cache={folder}", *outputs]
 
 
 def platform_flag(name: str, value: str) -> str:

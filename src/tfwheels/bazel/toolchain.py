@@ -5,18 +5,22 @@ action's key does not depend on where the cache is, and does change when the com
 Python's headers are kept out: that is why another Python recompiles so little.
 """
 
-from tfwheels.compilers.compiler import COMPILE, Compiler, link_options
+from tfwheels.compilers.compiler import COMPILE, CompilerLayout, link_options
 from tfwheels.target import Arch
 
 HOST = "tfwheels_host_cc"
 TARGET = "tfwheels_target_cc"
 
 _CONFIG = """\
-load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "feature", "flag_group", "flag_set", "tool_path")
+load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "env_entry", "env_set", "feature", "flag_group", "flag_set", "tool_path")
 
 CXX = ["c++-compile", "linkstamp-compile"]
 COMPILE = CXX + ["assemble", "c-compile", "preprocess-assemble"]
 LINK = ["c++-link-dynamic-library", "c++-link-executable", "c++-link-nodeps-dynamic-library"]
+
+# The compiler reads none of these. They name folders of the cache, and are part of an action's key.
+VARIABLES = ["LD_LIBRARY_PATH", "PATH", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH"]
+PINNED = env_set(COMPILE + LINK, [env_entry(name, "/nonexistent") for name in VARIABLES])
 
 def _always(name, *groups):
     sets = [flag_set(actions = on, flag_groups = [flag_group(flags = flags)]) for on, flags in groups if flags]
@@ -37,8 +41,8 @@ def _config(ctx):
         features = [
             _always("default_compile_flags", (CXX, ctx.attr.cxx_flags), (COMPILE, ctx.attr.compile_flags)),
             _always("default_link_flags", (LINK, ctx.attr.link_flags)),
-            _always("supports_pic"),
-        ],
+            feature(name = "pinned_environment", enabled = True, env_sets = [PINNED]),
+        ] + [_always(name) for name in ctx.attr.supports],
     )
 
 config = rule(
@@ -51,12 +55,13 @@ config = rule(
         "compile_flags": attr.string_list(),
         "cxx_flags": attr.string_list(),
         "link_flags": attr.string_list(),
+        "supports": attr.string_list(),
     },
 )
 """  # noqa: E501
 
 
-def files(compiler: Compiler, arch: Arch, repository: str) -> dict[str, str]:
+def files(compiler: CompilerLayout, arch: Arch, repository: str) -> dict[str, str]:
     """The text of the repository's own files."""
 
     def placed(*flags: str) -> list[str]:
@@ -96,6 +101,7 @@ config(
     compile_flags = {placed(*compiler.compile_flags, *arch.baseline_flags, *COMPILE)},
     cxx_flags = {placed(*compiler.cxx_flags)},
     link_flags = {placed(*compiler.link_flags, *link_options(arch))},
+    supports = {["supports_pic", *compiler.features]},
 )
 """
     # In a package of its own, as old releases of Bazel have no @platforms.
@@ -107,6 +113,14 @@ platform(
 """
     texts = {"WORKSPACE": "", "BUILD": build, "config.bzl": _CONFIG, "platform/BUILD": platform}
     return {**texts, **compiler.texts}
+
+
+def sole_flags() -> list[str]:
+    """Select one toolchain for all, where the build's own tools are the target's programs too."""
+    return [
+        "--noincompatible_enable_cc_toolchain_resolution",
+        *(f"--{each}crosstool_top=@{TARGET}//:toolchain" for each in ("", "host_")),
+    ]
 
 
 def flags(target: Arch) -> tuple[str, ...]:

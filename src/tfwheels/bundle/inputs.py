@@ -16,7 +16,7 @@ from tfwheels.plan import sources
 from tfwheels.plan.options import Options
 from tfwheels.recipe.catalog import Entry
 from tfwheels.recipe.model import Git, Recipe
-from tfwheels.run import changes, locks, refs
+from tfwheels.run import changes, locks, refs, system
 from tfwheels.run.choose import Choices, choose
 from tfwheels.run.runner import Runner
 
@@ -78,6 +78,7 @@ class InputSource:
                 if not problems:
                     raise
                 raise Problems(_CANNOT_START, [*problems, error]) from error
+            choices = system.read(choices, runner.host, pull=not choices.problems)
             if self.options.offline:
                 problems += offline.prepare(choices.request, runner, self.manifest)
             if problems:

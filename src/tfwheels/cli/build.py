@@ -10,11 +10,13 @@ from tfwheels.cli.options import Json
 from tfwheels.cli.progress import reporting
 from tfwheels.cli.verb import verb
 from tfwheels.errors import Problems
+from tfwheels.executor import Host
 from tfwheels.machine import Machine
 from tfwheels.plan.options import Options
 from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import Lock
-from tfwheels.run import changes
+from tfwheels.run import changes, deadline, system
+from tfwheels.run.build import Outcome
 from tfwheels.run.build import build as run_build
 from tfwheels.run.runner import running
 from tfwheels.steps.bazel.remote import Remote
@@ -27,6 +29,7 @@ from tfwheels.wheelhouse.folder import Wheelhouse
     "lite-2.22 --board raspberry-pi-4 --python 3.11",
     "2.6 --arch aarch64 --python 3.8 3.9 --dry-run",
     "2.14.0 --patch mine.patch",
+    "2.22 --remote-cache actions --stop-after 5h30m",
     "lite-2.22 --bundle lite.tar --offline",
 )
 def build(
@@ -46,19 +49,25 @@ def build(
     inputs = InputSource(entry, options, Machine.here(), brought)
     choices = inputs.choose()
     if dry_run:
+        choices = system.read(choices, Host(), pull=False)
         output.note("\n".join(choices.reasons))
         bundled = brought.manifest.lock if brought else Lock()
         return summaries.show_plan(choices, json, bundled, Path(wheelhouse))
-    with (
-        reporting() as reporter,
-        running(recipe, reporter, choices.jobs, remote) as connected,
-        inputs.ready(choices, connected) as (choices, runner),
-    ):
-        reporter.note("\n".join(choices.reasons))
-        planned, outcome = run_build(choices, Wheelhouse(Path(wheelhouse)), runner)
-    summaries.show_wheels(planned, outcome, json)
+    outcome, limit = Outcome(), deadline.seconds(options.stop_after)
+    with reporting() as reporter, running(recipe, reporter, choices.jobs, remote) as connected:
+        try:
+            with deadline.after(limit), inputs.ready(choices, connected) as (choices, runner):
+                reporter.note("\n".join(choices.reasons))
+                run_build(choices, Wheelhouse(Path(wheelhouse)), runner, outcome)
+        except deadline.OutOfTime:
+            outcome.stopped = True
+    summaries.show_wheels(choices.request, outcome, json)
     output.note(reporter.wall_times())
-    summaries.show_install(planned, outcome, Path(wheelhouse))
+    summaries.show_install(choices.request, outcome, Path(wheelhouse))
     if failed := outcome.failed:
         raise Problems(f"No wheel of {', '.join(failed)}:", dict.fromkeys(failed.values()))
+    if outcome.stopped:
+        elsewhere = ", here or wherever --remote-cache is" if options.remote_cache else ""
+        output.note(f"Stopped after {options.stop_after}. The same command goes on{elsewhere}.")
+        raise SystemExit(deadline.STATUS)
     return None

@@ -13,7 +13,7 @@ from tfwheels.machine import Machine
 from tfwheels.plan.options import InputOptions, Options
 from tfwheels.recipe import catalog
 from tfwheels.recipe.model import Git
-from tfwheels.run import refs
+from tfwheels.run import refs, system
 from tfwheels.run.runner import running
 
 
@@ -34,6 +34,7 @@ def bundle(
     with reporting() as reporter, running(f"bundle-{recipe}", reporter) as runner:
         if isinstance(wanted.source, Git):
             choices = choose_for_site(entry, refs.pinned(wanted, runner), options, machine)
+        choices = system.read(choices, runner.host, pull=not choices.problems)
         reporter.note("\n".join(choices.reasons))
         manifest = gather(choices, wanted, options.image, path, runner)
     files, size = len(manifest.contents()), human_size(path.stat().st_size)

@@ -17,12 +17,13 @@ from tfwheels.cli.options import Json
 from tfwheels.cli.progress import Lines
 from tfwheels.cli.verb import verb
 from tfwheels.errors import Error
+from tfwheels.executor import Host
 from tfwheels.machine import Machine
 from tfwheels.plan.options import Options
 from tfwheels.plan.request import Request
 from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import Lock
-from tfwheels.run import changes
+from tfwheels.run import changes, system
 from tfwheels.run.forecast import Forecast, forecast
 from tfwheels.run.preflight import engine, local, sources
 from tfwheels.run.preflight.check import Check
@@ -45,6 +46,7 @@ def doctor(
     """Can this machine do that build? List all that it lacks, and how to mend each."""
     bundle = Bundle.open(Path(options.bundle)) if options.bundle else None
     choices = InputSource(catalog.find(recipe), options, Machine.here(), bundle).choose()
+    choices = system.read(choices, Host(), pull=False)
     output.note("\n".join(choices.reasons))
     checks = [Check.failed("flags", error) for error in choices.problems]
     checks += _checks(choices.request, options, bundle, Path(wheelhouse))

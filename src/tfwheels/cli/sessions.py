@@ -10,6 +10,7 @@ from itertools import takewhile
 from tfwheels.cli import main, output
 from tfwheels.errors import Error
 from tfwheels.recipe import catalog
+from tfwheels.run import deadline
 
 
 def register_builds() -> None:
@@ -56,6 +57,8 @@ def _register(recipe: str) -> None:
             with session.chdir(session.invoked_from):
                 main(["build", recipe, *flags, *session.posargs])
         except SystemExit as end:
+            if end.code == deadline.STATUS:  # nox would make it a plain failure.
+                raise
             if end.code:
                 session.error("the build failed")
         finally:

@@ -13,9 +13,12 @@ from tfwheels.cli import output
 from tfwheels.errors import Problems
 from tfwheels.files import human_size, sha256
 from tfwheels.machine import Machine
-from tfwheels.plan.build import Plan
+from tfwheels.plan.bazel import version as bazel_version
+from tfwheels.plan.products import product_of
+from tfwheels.plan.request import Request
 from tfwheels.recipe.lock import Lock
 from tfwheels.recipe.model import Git
+from tfwheels.run import system
 from tfwheels.run.build import Outcome
 from tfwheels.run.choose import Choices
 from tfwheels.run.forecast import Forecast, forecast
@@ -27,13 +30,15 @@ from tfwheels.steps.results import Results
 from tfwheels.store.cache import Store
 
 
-def _summary(planned: Plan) -> dict[str, object]:
-    request = planned.request
+def _summary(request: Request) -> dict[str, object]:
+    compiler, cxx_abi = product_of(request.entry).compiler(request)
     return {
         "recipe": request.entry.name,
         "version": request.recipe.source.version,
         "arch": request.target.arch.name,
-        "bazel": planned.bazel,
+        "bazel": bazel_version(request),
+        "compiler": compiler,
+        "cxx_abi": cxx_abi,
         "pythons": list(request.pythons),
         "sources": request.sources,
         "mode": request.setup.mode,
@@ -59,10 +64,12 @@ def show_plan(choices: Choices, json: bool, bundled: Lock, wheelhouse: Path) -> 
         unknown.append(f"the version and Bazel, which are read from {own.path}")
     elif isinstance(source, Git):
         unknown.append(f"the version, Bazel and Pythons, which are read from {source.ref}")
+    if request.image and system.is_unknown(request):
+        unknown.append(f"the glibc and GCC of {request.image}, which are read from it")
     if json:
         steps = [_described(step, step.key in pending) for step in planned.steps]
         details = {"download_bytes": size, "provisional": unknown, "steps": steps}
-        return output.result(jsonlib.dumps(_summary(planned) | details, indent=2))
+        return output.result(jsonlib.dumps(_summary(request) | details, indent=2))
 
     bazel = "" if isinstance(source, Git) or not planned.bazel else f", with Bazel {planned.bazel}"
     output.result(f"{request.entry.name} for {request.platform or request.target.arch.name}{bazel}")
@@ -75,7 +82,7 @@ def show_plan(choices: Choices, json: bool, bundled: Lock, wheelhouse: Path) -> 
         output.result(shlex.join(compiled.job.command))
     for each in unknown:
         output.result(f"not known yet: {each}")
-    return output.note("No engine or mirror was asked. `tfwheels doctor` asks them.")
+    return output.note("No mirror or registry was asked. `tfwheels doctor` asks them.")
 
 
 def _downloads(ahead: Forecast) -> str:
@@ -103,11 +110,12 @@ def _described(step: Step, pending: bool) -> dict[str, object]:
     return described
 
 
-def show_wheels(planned: Plan, outcome: Outcome, json: bool) -> None:
+def show_wheels(request: Request, outcome: Outcome, json: bool) -> None:
     made = outcome.delivered.items()
     if json:
         wheels = [{"path": str(path), **msgspec.to_builtins(receipt)} for path, receipt in made]
-        document = _summary(planned) | {"wheels": wheels, "failed": list(outcome.failed)}
+        document = _summary(request) | {"wheels": wheels, "failed": list(outcome.failed)}
+        document |= {"stopped": outcome.stopped}
         document |= {"archives": list(map(str, outcome.archives))} if outcome.archives else {}
         return output.result(jsonlib.dumps(document, indent=2))
     rows = [(str(path), human_size(r.size), str(r.status), r.sha256) for path, r in made]
@@ -117,8 +125,8 @@ def show_wheels(planned: Plan, outcome: Outcome, json: bool) -> None:
     return output.table(("wheel", "size", "test", "SHA-256"), rows)
 
 
-def show_install(planned: Plan, outcome: Outcome, wheelhouse: Path) -> None:
-    request, arch = planned.request, planned.request.target.arch
+def show_install(request: Request, outcome: Outcome, wheelhouse: Path) -> None:
+    arch = request.target.arch
     made = [parse_wheel_filename(path.name)[:2] for path in outcome.delivered]
     project = canonicalize_name(request.distribution)
     if not (version := dict(made).get(project)):

@@ -5,7 +5,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from tfwheels.bazel.python import NUMPY_TARGET
-from tfwheels.compilers.compiler import COMPILE, Compiler, link_options
+from tfwheels.compilers.compiler import COMPILE, CompilerLayout, link_options
 from tfwheels.target import Target
 
 TOOLCHAIN = "toolchain.cmake"
@@ -26,19 +26,18 @@ def version_flags(version: str) -> list[str]:
     return [f"-DTF_{name}={value}" for name, value in {**numbers, "SUFFIX": suffix}.items()]
 
 
-def toolchain(compiler: Compiler, target: Target) -> dict[str, str]:
+def toolchain(compiler: CompilerLayout, target: Target) -> dict[str, str]:
     """Every build is told that it crosses, so none runs what it compiles or looks at its host."""
     arch, cpu = target.arch, target.cpu
     common = [each for each in COMPILE if "redacted" not in each]  # Lite prints no date.
     c = [*compiler.compile_flags, *arch.baseline_flags, *common, *(cpu.flags if cpu else ())]
-    errata = [each.replace("-mfix", "-Wl,--fix") for each in arch.link_flags]  # Clang has few.
     settings = {
         "SYSTEM_NAME": ["Linux"],
         "SYSTEM_PROCESSOR": [arch.name],
         "TRY_COMPILE_TARGET_TYPE": ["STATIC_LIBRARY"],  # There are no start files for a program.
         "AR": [f"%/{compiler.tools['ar']}"],
         "RANLIB": ["true"],  # Its ar writes the index.
-        "SHARED_LINKER_FLAGS_INIT": [*link_options(arch), *errata],
+        "SHARED_LINKER_FLAGS_INIT": [*link_options(arch), *arch.link_flags],
     }
     for language, flags in {"ASM": c, "C": c, "CXX": [*compiler.cxx_flags, *c]}.items():
         settings[f"{language}_COMPILER"] = [f"%/{compiler.tools['gcc']}"]

@@ -19,7 +19,7 @@ _LINK = ("-no-canonical-prefixes", "-Wl,-z,relro,-z,now", "-Wl,--gc-sections")
 
 
 @dataclass(frozen=True, kw_only=True)
-class Compiler:
+class CompilerLayout:
     """Files are globs in the toolchain's folder. In a flag, `%` stands for that folder."""
 
     name: str
@@ -30,6 +30,7 @@ class Compiler:
     compile_flags: tuple[str, ...]
     cxx_flags: tuple[str, ...] = ()
     link_flags: tuple[str, ...]  # They follow the objects.
+    features: tuple[str, ...] = ()  # What Bazel may count on, by its names for them.
     texts: Mapping[str, str] = field(default_factory=dict)  # Those in bin/ are programs.
 
 

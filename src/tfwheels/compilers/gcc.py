@@ -1,13 +1,13 @@
 """conda-forge's GCC, with its sysroot."""
 
-from tfwheels.compilers.compiler import PREFIX, TOOLS, Compiler
+from tfwheels.compilers.compiler import PREFIX, TOOLS, CompilerLayout
 from tfwheels.target import Arch
 
 
-def compiler(arch: Arch) -> Compiler:
+def compiler(arch: Arch) -> CompilerLayout:
     triple = arch.triple
     own, sysroot = f"{PREFIX}/lib/gcc/{triple}/*", f"{PREFIX}/{triple}/sysroot"
-    return Compiler(
+    return CompilerLayout(
         name="gcc",
         tools={tool: f"{PREFIX}/bin/{triple}-{tool}" for tool in TOOLS},
         programs=(

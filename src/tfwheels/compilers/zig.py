@@ -6,7 +6,7 @@ runtime libraries, once, and the build is given the plain Clang and LLD inside i
 
 from dataclasses import dataclass
 
-from tfwheels.compilers.compiler import PREFIX, TOOLS, Compiler
+from tfwheels.compilers.compiler import PREFIX, TOOLS, CompilerLayout
 from tfwheels.target import Arch
 
 # The folder of a toolchain that holds the runtime libraries, and their order in a link.
@@ -62,7 +62,7 @@ _LIBCXX = (
 )
 
 
-def compiler(arch: Arch) -> Compiler:
+def compiler(arch: Arch) -> CompilerLayout:
     target, glibc = TARGETS[arch.name], arch.oldest_glibc.replace("2.", "-D__GLIBC_MINOR__=")
     macros = (each.format(serial=target.zig.serial) for each in _LIBCXX)
     libc = (target.triple, "generic-glibc", f"{target.kernel}-linux-any", "any-linux-any")
@@ -76,7 +76,7 @@ def compiler(arch: Arch) -> Compiler:
     }
     # BUILD files ask for these by -l. Every link has the real ones already.
     aliases = {f"lib/lib{name}.so": "/* empty */\n" for name in ("dl", "m", "pthread", "rt")}
-    return Compiler(
+    return CompilerLayout(
         name="clang",
         tools={tool: f"bin/{tool}" if tool in commands else "/bin/false" for tool in TOOLS},
         programs=(f"{PREFIX}/zig", "bin/*"),

@@ -4,8 +4,8 @@ import os
 import re
 import secrets
 import tempfile
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from tfwheels.errors import Error
@@ -33,8 +33,18 @@ _users: dict[str, str] = {}  # Who to be inside, by engine, so that files come o
 
 
 @dataclass(frozen=True)
+class Volume:
+    source: Path
+    inside: str
+    writable: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.source}:{self.inside}:{'rw' if self.writable else 'ro'}"
+
+
+@dataclass(frozen=True)
 class Container:
-    """Only `shared` is visible inside, at its own path, and `mounts`, which it cannot change.
+    """Only `shared` is visible inside, at its own path, and the `volumes`.
 
     `locks` are held until it is gone.
     """
@@ -46,7 +56,7 @@ class Container:
     shared: Path
     network: bool
     locks: tuple[int, ...] = ()
-    mounts: Mapping[str, Path] = field(default_factory=dict)  # By their paths inside.
+    volumes: Sequence[Volume] = ()
 
     def run(self, command: Command, on_line: Callable[[str], None] | None = None) -> Result:
         if self.engine not in _users:  # Some engines map root to the user. A file's owner tells.
@@ -66,7 +76,7 @@ class Container:
             *(self.engine, "run", "--rm", f"--name={name}", f"--platform={self.platform}"),
             "--security-opt=label=disable",  # Or SELinux would have the whole cache relabelled.
             f"--volume={self.shared}:{self.shared}",
-            *(f"--volume={source}:{inside}:ro" for inside, source in self.mounts.items()),
+            *(f"--volume={volume}" for volume in self.volumes),
             "--pids-limit=-1",  # Podman's 2,048 are too few for Bazel's threads on many cores.
             f"--workdir={command.cwd or self.shared}",
             f"--network={'host' if self.network and not offline else 'none'}",

@@ -6,7 +6,7 @@ from hashlib import sha256
 
 from packaging.version import Version
 
-from tfwheels.bazel import versions
+from tfwheels.bazel import toolchain, versions
 from tfwheels.bazel.configure import ANSWERS
 from tfwheels.plan import sources, system
 from tfwheels.plan.inputs import Inputs
@@ -60,6 +60,7 @@ def compile_step(
         shell=shell,
         env={**ANSWERS, **(env or {})},
         runs_python=runs_python,
+        has_toolchain=toolchain.TARGET in (repositories or {}),
     )
     supplied = {**sources.repositories(request, inputs, tree), **(repositories or {})}
     build = Invocation(configure, supplied, ("--compilation_mode=opt", *flags, *asked), target)
@@ -104,7 +105,7 @@ def _flags(request: Request) -> tuple[str, ...]:
     flags = []
     if cpu and Version(version(request)).major < 6:
         flags += ["--distinct_host_configuration"]  # Some trees give their tools our flags.
-    flags += [f"--copt={flag}" for flag in (cpu.flags if cpu else ())]
+    flags += [f"--copt={flag}" for flag in request.cpu_flags]
     flags += [f"--linkopt={flag}" for flag in arch.link_flags]
     if request.unit_tests:  # They then link the wheel's own objects.
         flags += ["--force_pic"]

@@ -33,8 +33,9 @@ class Dependencies:
 
     @classmethod
     def of(cls, request: Request, inputs: Inputs, python: str) -> "Dependencies":
-        """They are portable, whatever the CPU."""
-        return cls(replace(request, target=replace(request.target, cpu=None)), inputs, python)
+        """They are portable, whatever the CPU, and the system's own compiler builds them."""
+        portable = replace(request, target=replace(request.target, cpu=None), compiler=None)
+        return cls(portable, inputs, python)
 
     def __post_init__(self) -> None:
         for dependency in self.request.recipe.dependency_wheels:
@@ -86,7 +87,7 @@ class Dependencies:
                 title=f"repair and check {label}",
                 wheel=built,
                 platform=request.platform,
-                libraries=libraries,
+                libraries=Part(libraries, "lib") if libraries else None,
             ),
             runtime=system.runtime(request, self.inputs, self.python),
             alongside=(tuple(self.built.values()),),

@@ -68,9 +68,9 @@ class Inputs:
                 f"Test it on such a machine. Here, {', '.join(suites)} can be tested.",
             )
         names = (f"python{version}-minimal", f"libpython{version}-stdlib", "python3-numpy")
-        packages = self.fetch_all(WantDebs(suites[version], arch, (*names, "libstdc++6")))
+        want = WantDebs(suites[version], arch, (*names, "libstdc++6"), moves=True)
         title = f"install Debian's Python {version} and NumPy ({arch})"
-        return Install(title=title, subdir=None, packages=packages)
+        return Install(title=title, subdir=None, packages=self.fetch_all(want))
 
 
 def sysroot_spec(target: Target) -> str:

@@ -55,10 +55,13 @@ class Options(InputOptions):
     remote_cache: Annotated[
         Text,
         "--remote-cache URL",
-        "Share compiled actions through a Bazel cache, grpc://HOST:PORT.",
+        "Share compiled actions through a Bazel cache, grpc://HOST:PORT, or through a folder.",
     ] = None
     remote_executor: Annotated[
         Text, "--remote-executor URL", "Compile on the workers of this Remote Execution service."
+    ] = None
+    stop_after: Annotated[
+        Text, "--stop-after TIME", "Stop after this long, as in 5h30m, and exit with status 75."
     ] = None
     bundle: Annotated[
         Text, "--bundle FILE", "Take the inputs, and any choice left open, from this bundle."

@@ -1,16 +1,18 @@
 """What the user asked for, with nothing left open."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from hashlib import sha256
 
 from packaging.version import Version
 
 from tfwheels.recipe.catalog import Entry
-from tfwheels.recipe.model import Recipe
+from tfwheels.recipe.model import Compiler, Flags, Recipe
 from tfwheels.steps.assemble import Patch
 from tfwheels.steps.commands import Environment
 from tfwheels.steps.local_source import LocalSource
 from tfwheels.target import Arch, Target
+from tfwheels.target.cpus import flags_for_gcc
 
 ENGINES = ("docker", "podman", "host")
 MODES = ("native", "cross", "emulated")
@@ -55,6 +57,8 @@ class Request:
     recipe: Recipe  # The entry's, unless the command line has changed its tree or its Bazel.
     target: Target
     setup: Setup
+    compiler: Compiler | None = None  # A locked one, for a product that would use the system's.
+    system_compiler: Compiler | None = None  # The image's or this machine's, if it has been read.
     engine: str = "host"
     image: str | None = None
     pythons: tuple[str, ...]
@@ -74,7 +78,15 @@ class Request:
     @property
     def platform(self) -> str | None:
         """The tag that wheels must earn. The machine's own compiler promises none."""
+        if self.compiler:
+            return self.compiled_for.platform
         return self.target.platform if self.image or self.setup.brings_compiler else None
+
+    @property
+    def compiled_for(self) -> Target:
+        """A locked compiler brings the recipe's glibc along, even to an image with a later one."""
+        fits = Version(self.recipe.glibc) <= Version(self.target.glibc)
+        return replace(self.target, glibc=self.recipe.glibc if fits else "2.17")
 
     @property
     def version(self) -> str:
@@ -84,10 +96,19 @@ class Request:
         return str(Version(f"{version}+{local}")) if local else version
 
     @property
+    def cpu_flags(self) -> tuple[str, ...]:
+        cpu, compiler = self.target.cpu, self.compiler
+        if cpu and compiler and compiler.family == "gcc":
+            return flags_for_gcc(cpu, compiler.major)
+        return cpu.flags if cpu else ()
+
+    @property
     def recipe_flags(self) -> list[str]:
+        return self.applying(self.recipe.flags)
+
+    def applying(self, groups: Iterable[Flags]) -> list[str]:
         arch = self.target.arch.name
-        groups = [each for each in self.recipe.flags if not each.arches or arch in each.arches]
-        return [flag for group in groups for flag in group.flags]
+        return [flag for it in groups if not it.arches or arch in it.arches for flag in it.flags]
 
     @property
     def smoke_test(self) -> str | None:

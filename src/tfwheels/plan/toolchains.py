@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from tfwheels.bazel import toolchain
 from tfwheels.compilers import gcc, zig
-from tfwheels.compilers.compiler import PREFIX, Compiler
+from tfwheels.compilers.compiler import PREFIX, CompilerLayout
 from tfwheels.component import Component
 from tfwheels.plan.components import LIBSTDCXX
 from tfwheels.plan.inputs import Inputs, sysroot_spec
@@ -19,13 +19,24 @@ from tfwheels.target import Target
 _GCC = "14.3"
 _WITHOUT_GCC = ("armv7l", "ppc64le", "riscv64")  # conda-forge has none that can be used.
 
-Brought = tuple[Compiler, dict[str, Step]]  # With the folders of its toolchain.
+Brought = tuple[CompilerLayout, dict[str, Step]]  # With the folders of its toolchain.
 
 
 def repositories(request: Request, inputs: Inputs) -> dict[str, Part]:
     """For Bazel."""
     targets = {toolchain.HOST: Target(request.setup.builder), toolchain.TARGET: request.target}
     return {name: _repository(request, inputs, name, each) for name, each in targets.items()}
+
+
+def name(request: Request) -> tuple[str, str | None]:
+    """The target's compiler among those, and the ABI of its libstdc++."""
+    if request.target.arch.name in _WITHOUT_GCC:
+        return clang_name(request), None
+    return f"gcc {(request.recipe.gcc or _GCC).partition('.')[0]}", "new"
+
+
+def clang_name(request: Request) -> str:
+    return f"clang {zig.TARGETS[request.target.arch.name].zig.llvm}"
 
 
 def runtime(request: Request) -> Component:

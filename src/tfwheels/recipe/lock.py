@@ -57,16 +57,13 @@ class WantConda:
 
 @dataclass(frozen=True)
 class WantDebs:
-    """Some of Debian's binary packages, with the libraries that they depend on."""
+    """Some of Debian's binary packages, by default with the libraries that they depend on."""
 
     suite: str
     arch: str
     packages: tuple[str, ...]
-
-    @property
-    def moves(self) -> bool:
-        """A target's packages only run tests, so they follow Debian's updates, unpinned."""
-        return self.arch != "amd64"
+    with_libraries: bool = True
+    moves: bool = False  # Those that only run tests follow Debian's updates, and are in no lock.
 
     def __str__(self) -> str:
         return f"debian {self.suite} {self.arch}: {', '.join(self.packages)}"

@@ -41,6 +41,32 @@ NO_BAZEL = Bazel("")
 
 
 @dataclass(frozen=True)
+class Compiler:
+    """What compiles full TensorFlow, such as "clang 18" or "gcc 10". No `arches` means all.
+
+    `cxx_abi` is libstdc++'s, "old" or "new". `why` is the reason if upstream's wheel has another.
+    """
+
+    name: str
+    _: KW_ONLY
+    cxx_abi: str = "new"
+    arches: tuple[str, ...] = ()
+    why: str = ""
+
+    @property
+    def family(self) -> str:
+        return self.name.partition(" ")[0]
+
+    @property
+    def major(self) -> str:
+        return self.name.partition(" ")[2]
+
+    @property
+    def title(self) -> str:
+        return self.name.replace("gcc", "GCC").replace("clang", "Clang")
+
+
+@dataclass(frozen=True)
 class Dependency:
     """A requirement of the wheel. It is built from its sdist wherever PyPI has no binary.
 
@@ -121,6 +147,7 @@ class Recipe:
     glibc: str = "2.17"
     tools: tuple[str, ...] | None = None
     gcc: str | None = None
+    compilers: tuple[Compiler, ...] = ()
     flags: tuple[Flags, ...] = ()
     patches: tuple[str, ...] = ()
     build_requires: tuple[str, ...] = ()

@@ -68,6 +68,12 @@ def _names(recipe: Recipe) -> Iterator[Error]:
         yield from _unknown("no_interpreter", pythons, recipe.pythons)
     for index, flags in enumerate(recipe.flags):
         yield from _unknown(f"flags[{index}].arches", flags.arches, ARCHES)
+    for index, compiler in enumerate(recipe.compilers):
+        yield from _unknown(f"compilers[{index}].arches", compiler.arches, ARCHES)
+        yield from _unknown(f"compilers[{index}].cxx_abi", [compiler.cxx_abi], ("old", "new"))
+        if not re.fullmatch(r"(gcc|clang) [1-9]\d?", compiler.name, re.ASCII):
+            remedy = 'Write its family and major version, as in "clang 18" or "gcc 10".'
+            yield Error(f"compilers[{index}]: {compiler.name} is not a compiler.", remedy)
     for name, values in (("pythons", recipe.pythons), ("arches", recipe.arches)):
         if not values:
             yield Error(f"{name}: it is empty.", "Name at least one.")

@@ -25,14 +25,17 @@ from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Actions, Build, Input, Receipt, StepTime
 
 
-@dataclass(frozen=True)
+@dataclass
 class Outcome:
-    delivered: dict[Path, Receipt]
-    failed: dict[str, Error]  # By the project and Python of the wheel.
+    """It is filled as the build goes, so it also tells what a stopped one has made."""
+
+    delivered: dict[Path, Receipt] = field(default_factory=dict)
+    failed: dict[str, Error] = field(default_factory=dict)  # By the wheel's project and Python.
     archives: dict[Path, str] = field(default_factory=dict)  # With how each was tested.
+    stopped: bool = False
 
 
-def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Plan, Outcome]:
+def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner, outcome: Outcome) -> None:
     """One wheel's failure does not stop the others."""
     planned = runner.resolver.settle(partial(plan, choices.request), choices.request.entry)
     lasts = [final_step(goal, runner) for goal in planned.goals]
@@ -41,7 +44,6 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Pla
 
     _before_the_compile(lasts, runner)
 
-    outcome = Outcome({}, {})
     for goal in planned.goals:
         try:
             last = _reach(goal, planned, runner)
@@ -56,7 +58,9 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Pla
             outcome.delivered[wheelhouse.add(wheel, receipt)] = receipt
         except Error as error:
             outcome.failed[f"{goal.project} for {goal.python or 'C'}"] = error
-    return planned, outcome
+    if not outcome.failed:
+        compiles = only(Compile, walk(final_step(goal, runner) for goal in planned.goals))
+        runner.workspaces.farm.prune([*map(runner.results.path, compiles)], runner.reporter)
 
 
 def _before_the_compile(lasts: list[Step], runner: Runner) -> None:

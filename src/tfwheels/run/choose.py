@@ -17,7 +17,8 @@ from tfwheels.plan.products.base import Product
 from tfwheels.plan.request import ENGINES, MODES, SOURCES, Request, Setup
 from tfwheels.recipe.catalog import Entry, nearest_for
 from tfwheels.recipe.model import Recipe
-from tfwheels.run import changes
+from tfwheels.run import changes, deadline
+from tfwheels.steps.bazel.remote import Remote
 from tfwheels.target import Arch, Target, selection
 
 BAZEL_MEMORY = 10**9
@@ -37,8 +38,10 @@ class Choices:
 
 def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> Choices:
     check_flags(options.bazel_flags)
-    if options.offline and (options.unit_tests or options.remote_cache or options.remote_executor):
-        message = "--unit-tests, --remote-cache and --remote-executor need a network."
+    deadline.seconds(options.stop_after)
+    remote = Remote.of(options.remote_cache, options.remote_executor)
+    if options.offline and (options.unit_tests or remote.services):
+        message = "--unit-tests, a remote cache's service and --remote-executor need a network."
         raise Error(message, "Leave them out, or leave out --offline: --bundle works without it.")
     product = product_of(entry)
     for name, remedy in product.lacks.items():
@@ -54,6 +57,7 @@ def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> 
         recipe=recipe,
         target=target,
         setup=setup,
+        compiler=product.locked_compiler(recipe, target.arch, setup),
         engine=engine,
         image=None if engine == "host" else chooser.image(setup.system),
         pythons=chooser.pythons(target.arch),
@@ -67,6 +71,8 @@ def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> 
         testable=testable,
     )
     chooser.reasons += product.vet(request)
+    if remote.folder and (fault := remote.folder.fault()):
+        chooser.problems.append(fault)
     if request.changes.mark:
         chooser.reasons.append(f"The wheels' version ends in +{request.version.partition('+')[2]}.")
     return Choices(request, chooser.jobs(), chooser.reasons, chooser.problems)
@@ -112,9 +118,8 @@ class _Chooser:
     def setup(self, arch: Arch) -> Setup:
         asked = self.options.mode
         _one_of("--mode", asked, MODES)
-        possible = {
-            it.mode: it for it in self.product.setups(arch, self.machine.arch, self.options)
-        }
+        setups = self.product.setups(self.recipe, arch, self.machine.arch, self.options)
+        possible = {each.mode: each for each in setups}
         fastest = next(iter(possible.values()))
         if not (setup := possible.get(asked or fastest.mode)):
             raise Error(f"--mode {asked} is not possible: {fastest.why}.", choices("", possible))

@@ -1,13 +1,13 @@
 """Runs a step's commands, here or in a container, and logs all that they print."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 from signal import SIGSEGV
 from typing import TextIO
 
 from tfwheels.errors import Error
-from tfwheels.executor import Command, Container, Executor, Host, Result
+from tfwheels.executor import Command, Container, Executor, Host, Result, Volume
 from tfwheels.redaction import redact
 from tfwheels.steps.base import unkeyed
 from tfwheels.steps.results import Record
@@ -30,12 +30,12 @@ class Environment:
         shared: Path,
         *locks: int,
         network: bool = False,
-        mounts: Mapping[str, Path] | None = None,
+        volumes: Sequence[Volume] = (),
     ) -> Executor:
         if not self.image:
             return host
         where = (self.engine, self.image, self.arch.container_platform)
-        return Container(host, *where, shared, network, locks, mounts or {})
+        return Container(host, *where, shared, network, locks, volumes)
 
 
 @dataclass(frozen=True)
@@ -51,9 +51,11 @@ class Commands:
         environment: Environment,
         *locks: int,
         network: bool = False,
-        mounts: Mapping[str, Path] | None = None,
+        volumes: Sequence[Volume] = (),
     ) -> "Commands":
-        there = environment.executor(self.host, self.shared, *locks, network=network, mounts=mounts)
+        there = environment.executor(
+            self.host, self.shared, *locks, network=network, volumes=volumes
+        )
         return replace(self, executor=there)
 
     def log(self, line: str) -> None:

@@ -5,9 +5,8 @@ from pathlib import Path
 from packaging.utils import parse_wheel_filename
 
 from tfwheels.errors import Error
-from tfwheels.steps.base import Step
+from tfwheels.steps.base import Part, Step
 from tfwheels.steps.commands import Commands
-from tfwheels.steps.install import Install
 from tfwheels.steps.reporter import Reporter
 from tfwheels.steps.results import Results
 
@@ -17,13 +16,13 @@ class Repair(Step):
 
     wheel: Step
     platform: str | None  # None takes whichever tag is true.
-    libraries: Install | None = None
+    libraries: Part | None = None  # A folder of those that may be grafted.
 
     def run(self, out: Path, results: Results, commands: Commands, reporter: Reporter) -> None:
         from tfwheels.wheel.check import check
         from tfwheels.wheel.repair import repair
 
-        libraries = [results.path(self.libraries) / "lib"] if self.libraries else []
+        libraries = [results.path(self.libraries)] if self.libraries else []
         original = results.wheel(self.wheel)
         wheel = repair(original, out, commands.host, libraries=libraries, on_line=commands.log)
         commands.log(wheel.name)

@@ -2,11 +2,13 @@
 
 import shutil
 import sysconfig
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from tfwheels.executor import Volume
 from tfwheels.files import remove
-from tfwheels.steps.base import Step
+from tfwheels.steps.base import Part, Step
 from tfwheels.steps.commands import Commands, Environment
 from tfwheels.steps.cross_compiler import CrossCompiler, mounts
 from tfwheels.steps.install import Install, InstallWheels
@@ -60,12 +62,19 @@ class Shell:
     tools: tuple[Step, ...] = ()
     python: Python | None = None
     cross: CrossCompiler | None = None
+    libraries: Part | None = None  # A folder for LD_LIBRARY_PATH.
 
     def enter(
-        self, commands: Commands, results: Results, *locks: int, network: bool = False
+        self,
+        commands: Commands,
+        results: Results,
+        *locks: int,
+        network: bool = False,
+        volumes: Sequence[Volume] = (),
     ) -> Commands:
         native = mounts(results.path(self.cross.debian)) if self.cross else {}
-        return commands.within(self.environment, *locks, network=network, mounts=native)
+        every = [*(Volume(source, inside) for inside, source in native.items()), *volumes]
+        return commands.within(self.environment, *locks, network=network, volumes=every)
 
     def prepare(self, venv: Path, results: Results) -> list[Path]:
         """Lay out its Python at `venv`, and return the front of its PATH."""

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from tfwheels.executor import Command
 from tfwheels.steps.assemble import write_texts
-from tfwheels.steps.base import Step
+from tfwheels.steps.base import Part, Step
 from tfwheels.steps.commands import Commands, Environment
 from tfwheels.steps.fetch import Unpack
 from tfwheels.steps.results import Results
@@ -25,6 +25,33 @@ class Toolchain(Step):
             script.chmod(0o755)
         for name, folder in self.folders.items():
             (out / name).symlink_to(os.path.relpath(results.path(folder), out))
+
+
+class CxxLibrary(Step):
+    """A GCC's C++ library, fit to link for a manylinux tag, and any library of OpenMP."""
+
+    area = "tools"
+
+    prefix: Part
+    triple: str
+    platform: str
+    openmp: tuple[Part, ...] = ()  # The shared library, then its headers.
+
+    def run(self, out: Path, results: Results) -> None:
+        from tfwheels.compilers import cxx_library
+        from tfwheels.wheel.platforms import Platform, policy_of
+
+        platform = Platform.parse(self.platform)
+        policy = policy_of(platform) if platform else None
+        assert policy
+
+        def allows(version: str) -> bool:
+            family, _, number = version.partition("_")
+            return policy.allows_version(family, number)
+
+        cxx_library.lay_out(results.path(self.prefix), self.triple, allows, out)
+        if self.openmp:
+            cxx_library.add_openmp(*map(results.path, self.openmp), out=out)
 
 
 class ZigRuntime(Step):

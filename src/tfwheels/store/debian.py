@@ -35,7 +35,7 @@ def closure(want: WantDebs, index: Path) -> tuple[File, ...]:
         message = f"Debian {want.suite} has no {', '.join(absent)} for {want.arch}."
         raise Error(message, "Choose another Python with --python.")
     names = list(want.packages)
-    for name in names:
+    for name in names if want.with_libraries else ():
         depends = ", ".join(packages[name].get(field, "") for field in ("Depends", "Pre-Depends"))
         names += [n for n in _LIBRARY.findall(depends) if n in packages and n not in names]
     found = [packages[name] for name in dict.fromkeys(names)]

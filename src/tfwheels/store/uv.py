@@ -12,6 +12,7 @@ from tfwheels.store.mirrors import Mirrors
 from tfwheels.target import Target
 
 _NAMED = ("aarch64", "x86_64")  # The architectures of ours that --python-platform knows.
+_GLIBCS = (17, 28, *range(31, 41))  # And the minor versions of glibc.
 
 
 def uv_pip(
@@ -36,7 +37,8 @@ def uv_pip(
         f"--python-version={python}",
     ]
     if (arch := target.arch.name) in _NAMED:
-        options.append(f"--python-platform={arch}-manylinux_{target.glibc.replace('.', '_')}")
+        minor = max(each for each in _GLIBCS if each <= int(target.glibc.removeprefix("2.")))
+        options.append(f"--python-platform={arch}-manylinux_2_{minor}")
         options.append(f"--python={sys.executable}")
     else:  # This gives the target's tags and markers, but with this machine's glibc.
         env |= {"_PYTHON_HOST_PLATFORM": f"linux-{arch}", "TFWHEELS_PYTHON": sys.executable}

@@ -26,7 +26,7 @@ class Arch:
 
     @property
     def triple(self) -> str:
-        return f"{self.name}-conda-linux-gnu"
+        return f"{self.gnu_triple.partition('-')[0]}-conda-linux-gnu"
 
 
 ARCHES = {
@@ -41,9 +41,7 @@ ARCHES = {
             bazel_constraint="aarch64",
             qemu="aarch64",
             baseline_cpu="cortex-a53",
-            link_flags=(
-                "-mfix-cortex-a53-843419",
-            ),  # Or a Raspberry Pi 3 may load a wrong address.
+            link_flags=("-Wl,--fix-cortex-a53-843419",),  # Or a Pi 3 may load a wrong address.
             gnu_triple="aarch64-linux-gnu",
             debian_name="arm64",
             page_size=65536,

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
 
@@ -29,7 +30,7 @@ class Cpu:
         return all(feature in features for feature in self.features)
 
 
-# Flags are spelt for manylinux2014's compiler, the oldest that is given them.
+# Flags are spelt for manylinux2014's compiler, and suit every later GCC and Clang.
 _GCC = "10.2"
 
 # Those that have no AVX-512, which QEMU lacks.
@@ -87,13 +88,28 @@ def _power(name: str, *features: str, since: str = "0") -> Cpu:
     return Cpu(name, "ppc64le", flags, ("altivec", "arch_2_07", "vsx", *features), name, since)
 
 
+def flags_for_gcc(cpu: Cpu, major: str) -> tuple[str, ...]:
+    """Some releases are built for x86_64 by a GCC that is older than the CPU's own flags."""
+    is_older = cpu.arch == "x86_64" and Version(major).major < Version(_GCC).major
+    return _x86_flags(cpu.name, f"{major}.3") if is_older else cpu.flags
+
+
+def _x86_flags(name: str, gcc: str) -> tuple[str, ...]:
+    """A CPU that this GCC does not know is compiled for as its nearest ancestor that it does."""
+    from archspec.cpu import TARGETS, UnsupportedMicroarchitecture
+
+    known = TARGETS[name.replace("-", "_")]
+    for each in sorted([known, *known.ancestors], key=lambda each: -len(each.features)):
+        with suppress(UnsupportedMicroarchitecture):
+            return tuple(each.optimization_flags("gcc", gcc).split())
+    return ()
+
+
 def _x86() -> Iterator[Cpu]:
     from archspec.cpu import TARGETS
 
     for name in (*_X86_MODELS, *_AVX512):
-        known = TARGETS[name.replace("-", "_")]
-        spelt = TARGETS["zen2"] if name == "zen3" else known  # znver3 came with GCC 10.3.
-        flags = tuple(spelt.optimization_flags("gcc", _GCC).split())
+        known, flags = TARGETS[name.replace("-", "_")], _x86_flags(name, _GCC)
         since = "7.2" if "avx" in known.features else "0"
         features = tuple(sorted(known.features))
         yield Cpu(name, "x86_64", flags, features, _X86_MODELS.get(name), since)

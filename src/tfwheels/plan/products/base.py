@@ -8,7 +8,7 @@ from tfwheels.errors import Error
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.options import Options
 from tfwheels.plan.request import Request, Setup
-from tfwheels.recipe.model import NO_BAZEL, Recipe
+from tfwheels.recipe.model import NO_BAZEL, Compiler, Recipe
 from tfwheels.steps.base import Step
 from tfwheels.target import Arch
 
@@ -38,8 +38,19 @@ class Product(Protocol):
     def mistakes(self, recipe: Recipe) -> Iterator[Error]:
         """What it cannot do without, and the recipe lacks."""
 
-    def setups(self, arch: Arch, here: str, options: Options) -> list[Setup]:
+    def setups(self, recipe: Recipe, arch: Arch, here: str, options: Options) -> list[Setup]:
         """The ways to build for `arch` on a machine of the architecture `here`, fastest first."""
+
+    def locked_compiler(self, recipe: Recipe, arch: Arch, setup: Setup) -> Compiler | None:
+        """The one that takes the place of the system's, for a setup that brings none."""
+        return None
+
+    def compiler(self, request: Request) -> tuple[str, str | None]:
+        """What compiles it, and the ABI of libstdc++, which is None beside another C++ library."""
+
+    def image_programs(self, request: Request) -> list[str]:
+        """What the build runs of an image's own programs, besides a shell and Python."""
+        return []
 
     def vet(self, request: Request) -> list[str]:
         """Refuse what it cannot do, and return what the user should be told."""

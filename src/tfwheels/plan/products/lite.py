@@ -50,7 +50,7 @@ class Lite(Product):
     def mistakes(self, recipe: Recipe) -> Iterator[Error]:
         return unpinned_numpy(recipe)
 
-    def setups(self, arch: Arch, here: str, options: Options) -> list[Setup]:
+    def setups(self, recipe: Recipe, arch: Arch, here: str, options: Options) -> list[Setup]:
         why = f"this machine is {here}"
         if arch.name == here:
             return [Setup("native", arch, arch, why, brings_compiler=True)]

@@ -19,13 +19,16 @@ _PACKAGE = "tensorflow/lite/python/interpreter_wrapper"
 
 
 class BazelLite(lite.Lite):
-    ignores = ("dependencies", "tools")
+    ignores = ("compilers", "dependencies", "tools")
     lacks = NO_C_LIBRARY
     sources = SOURCES
 
     def mistakes(self, recipe: Recipe) -> Iterator[Error]:
         yield from needs_bazel(recipe)
         yield from super().mistakes(recipe)
+
+    def compiler(self, request: Request) -> tuple[str, str | None]:
+        return toolchains.name(request)
 
     def goals(self, request: Request, inputs: Inputs, python: str) -> list[Goal]:
         wheel = partial(_wheel, request, inputs, python)

@@ -26,7 +26,7 @@ _NO_BAZEL = "It is built by CMake. Leave that out, or build lite-2.14."
 
 class CMakeLite(lite.Lite):
     memory_per_job = 10**9
-    ignores = ("bazel", "dependencies", "gcc", "stubs")
+    ignores = ("bazel", "compilers", "dependencies", "gcc", "stubs")
     lacks = dict.fromkeys(
         ("bazel", "bazel_flags", "remote_cache", "remote_executor", "unit_tests"), _NO_BAZEL
     ) | {"ref": "Check that ref out, and give its folder to --source."}
@@ -36,6 +36,9 @@ class CMakeLite(lite.Lite):
         yield from super().mistakes(recipe)
         if recipe.glibc != "2.17":
             yield Error(f"glibc: {recipe.product} always builds for the oldest.", "Take it out.")
+
+    def compiler(self, request: Request) -> tuple[str, str | None]:
+        return toolchains.clang_name(request), None
 
     def goals(self, request: Request, inputs: Inputs, python: str) -> list[Goal]:
         compiled = Ninja(

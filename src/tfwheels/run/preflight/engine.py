@@ -9,6 +9,7 @@ from pathlib import Path
 from tfwheels.executor import Command, Host, Result
 from tfwheels.executor.container import Images, complaint
 from tfwheels.machine import Machine
+from tfwheels.plan.products import product_of
 from tfwheels.plan.request import Request
 from tfwheels.run.preflight import binfmt
 from tfwheels.run.preflight.check import Check
@@ -18,6 +19,10 @@ from tfwheels.store.cache import Store
 
 _PATIENCE = 15  # Seconds.
 _TIMED_OUT = 124
+_LISTING = """
+uname -m; ls -d /opt/python/*/bin/python
+for name; do command -v "$name" >/dev/null || echo "lacks $name"; done
+"""
 
 Absent = Callable[[Request, Host], Iterator[Check]]  # What to do of an image that the engine lacks.
 
@@ -45,7 +50,8 @@ def checks(request: Request, host: Host, machine: Machine, absent: Absent) -> It
 def start(request: Request, host: Host) -> Iterator[Check]:
     """Runs the image once, which pulls it if need be."""
     image, arch = request.image, request.setup.system.name
-    listing = Command(["sh", "-c", "uname -m; ls -d /opt/python/*/bin/python; true"])
+    programs = product_of(request.entry).image_programs(request)
+    listing = Command(["sh", "-c", _LISTING, "sh", *programs])
     with tempfile.TemporaryDirectory() as spare:  # `doctor` makes no cache.
         shared = root if (root := Store.default().root).is_dir() else Path(spare)
         result = request.environment.executor(host, shared).run(listing)
@@ -55,6 +61,9 @@ def start(request: Request, host: Host) -> Iterator[Check]:
         yield Check("image", "problem", message, _mending(request.engine, result.output))
         return
     yield Check("image", "ok", f"{image} runs.")
+    if lacking := [name for name in programs if f"lacks {name}" in lines]:
+        message = f"{image} has no {', '.join(lacking)} on its PATH."
+        yield Check("image", "problem", message, "Install them in it, or name another image.")
     for python in request.pythons:
         if str(image_python(python)) not in lines:
             remedy = "Name an image that has it with --image, or leave it out with --python."

@@ -51,7 +51,7 @@ def _programs(request: Request, pending: list[Step]) -> Iterator[Check]:
         yield _program("git")
     if pending and request.image:
         yield _program(request.engine)
-    if pending and not request.platform:
+    if pending and not (request.image or request.setup.brings_compiler):
         yield _program("g++")
     if only(Compile, pending) and not request.image:
         yield _program("bash", path="/bin:/usr/bin")  # Bazel looks nowhere else.

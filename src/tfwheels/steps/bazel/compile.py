@@ -54,7 +54,7 @@ class Compile(Compiling):
         workspace.actions = max(workspace.actions, counts.checked)
         run = counts.executed - processes.cached
         record.actions = Actions(run=run, reused=workspace.actions - run)
-        if farm.remote.services:
+        if farm.remote.services or farm.remote.folder:
             workspace.reporter.note(
                 f"       {self.title}: {processes.cached} from the remote cache, "
                 f"{processes.remote} on workers, {processes.local} here"
@@ -65,6 +65,7 @@ class Compile(Compiling):
             arguments += [*build.options(results), "--", *self.unit_tests]
             result = farm.bazel(workspace, commands, "test", *arguments, downloads=True)
             succeeded(result, "The unit tests failed", "Their output is in the log.")
+        farm.note_use(workspace, out)
         workspace.survey = workspace.survey or survey(build.target, options, workspace, commands)
         workspace.survey.keep(out)
 

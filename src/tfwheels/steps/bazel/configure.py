@@ -8,6 +8,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfwheels.bazel.configure import RC, without_python
+from tfwheels.executor import Volume
 from tfwheels.files import remove
 from tfwheels.steps.base import Step, unkeyed
 from tfwheels.steps.bazel.remote import Farm
@@ -41,6 +42,7 @@ class Configure(Configuring):
     bazel: BazelTool
     env: Mapping[str, str]  # For Bazel as well.
     runs_python: bool  # Do the build's actions use the configured Python?
+    has_toolchain: bool  # Is the compiler among their inputs, or is it the system's?
 
     def run(
         self, workspaces: Workspaces, results: Results, commands: Commands, reporter: Reporter
@@ -56,8 +58,11 @@ class Configure(Configuring):
             results.path(self.bazel.program) / "bin",
             *self.shell.prepare(venv, results),
         ]
-        python = str(venv / "bin/python") if self.shell.python else sys.executable
-        settings = {"PYTHON_BIN_PATH": python, "PYTHON_LIB_PATH": str(venv / "site")}
+        seen = workspace.stable(venv)
+        python = str(seen / "bin/python") if self.shell.python else sys.executable
+        settings = {"PYTHON_BIN_PATH": python, "PYTHON_LIB_PATH": str(seen / "site")}
+        if self.runs_python and self.shell.environment.image:
+            _supply_python3(workspace, python, commands)
         workspace.enter(commands).run(
             workspace.command(python, "configure.py", **settings),
             "configure.py failed",
@@ -67,7 +72,7 @@ class Configure(Configuring):
             _forget_python(workspace.output_base)
         else:
             (workspace.tree / RC).write_text(without_python((workspace.tree / RC).read_text()))
-        workspaces.farm.admit(workspace, commands)
+        workspaces.farm.admit(workspace, commands, has_toolchain=self.has_toolchain)
 
     def _take(self, held: ExitStack, results: Results, reporter: Reporter) -> Workspace:
         home, lock = self.take(held, results, reporter)
@@ -78,6 +83,15 @@ class Configure(Configuring):
             slot.reset()
             shutil.copytree(results.path(self.tree), slot.path, symlinks=True)
             slot.finish(self.tree.key)
+
+
+def _supply_python3(workspace: Workspace, python: str, commands: Commands) -> None:
+    """Some actions start a Python script with no PATH, so python3 must be in /usr/bin."""
+    inside, script = "/usr/bin/python3", workspace.home / "python3"
+    if workspace.enter(commands).attempt(workspace.command("test", "-e", inside)).status != 0:
+        script.write_text(f'#!/bin/sh\nexec {python} "$@"\n')
+        script.chmod(0o755)
+        workspace.volumes.append(Volume(script, inside))
 
 
 def _forget_python(output_base: Path) -> None:

@@ -6,25 +6,29 @@ machine is too small or too slow, so its loss is an error. Neither is part of an
 
 import secrets
 import socket
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from hashlib import sha256
+from pathlib import Path
 
 from packaging.version import Version
 
 from tfwheels.bazel import remote as bazel
+from tfwheels.bazel.disk_cache import DiskCache
 from tfwheels.bazel.flags import FIRST_VERSION
 from tfwheels.bazel.remote import HEADERS, Service
 from tfwheels.errors import Error
 from tfwheels.executor import Command, Result
+from tfwheels.files import human_size
 from tfwheels.steps.bazel.workspace import Workspace
 from tfwheels.steps.commands import Commands
 from tfwheels.steps.reporter import Reporter
 
 _GRPC, _HTTP = ("grpc", "grpcs"), ("http", "https")
 
+_USED = "cached-actions.txt"
 _PATIENCE_SECONDS = 10
 _HTTP2_GREETING = b"PRI * HTTP/2.0\r\n\r\nSM\r\n\r\n\0\0\0\4\0\0\0\0\0"
 
@@ -38,9 +42,14 @@ _MEND_EXECUTOR = (
 class Remote:
     cache: Service | None = None
     executor: Service | None = None
+    folder: DiskCache | None = None  # In place of a cache that is a service.
 
     @classmethod
     def of(cls, cache: str | None, executor: str | None) -> "Remote":
+        if cache and bazel.is_folder(cache):
+            if executor is not None:
+                raise Error("A folder cannot be the cache of an executor.", bazel.ONE_CACHE)
+            return cls(folder=DiskCache(Path(cache).expanduser().absolute()))
         remote = cls(
             None if cache is None else bazel.service("--remote-cache", cache, _GRPC + _HTTP),
             None if executor is None else bazel.service("--remote-executor", executor, _GRPC),
@@ -72,7 +81,7 @@ class Farm:
         if cache and (why := silence(cache)):
             self._drop_cache(reporter, f"is unreachable: {why}")
 
-    def admit(self, workspace: Workspace, commands: Commands) -> None:
+    def admit(self, workspace: Workspace, commands: Commands, *, has_toolchain: bool) -> None:
         """Hold the services against the workspace's Bazel and compiler."""
         version = workspace.tool.version
         for service in self.remote.services:
@@ -86,9 +95,27 @@ class Farm:
                 remedy += ", or go through a proxy that logs in." if service.headers else "."
                 raise Error(f"The executor {service.url} {why}.", remedy)
             self._drop_cache(workspace.reporter, why)
-        if self.remote.services and workspace.runs_python:
+        if has_toolchain or self.remote == Remote():
+            return
+        if Version(version) >= Version(bazel.OLDEST):
             # Kept even if the cache is lost: without it, Bazel would redo what it has compiled.
             self._platform = (_compiler_flag(workspace, commands),)
+        elif not workspace.shell.environment.image:  # An image is named in each action's PATH.
+            message = f"Bazel {version} cannot tell the system's compiler from another in a cache."
+            raise Error(message, "Name `compilers` in the recipe, or leave out --remote-cache.")
+
+    def note_use(self, workspace: Workspace, out: Path) -> None:
+        """Keep, with a compile's result, the list of what it needs of the folder."""
+        if folder := self.remote.folder:
+            (out / _USED).write_text("\n".join(sorted(folder.used(workspace.tree))))
+
+    def prune(self, compiled: Sequence[Path], reporter: Reporter) -> None:
+        """Given the results of all of a build's compiles. One with no list may need anything."""
+        lists, folder = [each / _USED for each in compiled], self.remote.folder
+        if folder and lists and all(map(Path.exists, lists)):
+            kept = {digest for each in lists for digest in each.read_text().split()}
+            if freed := folder.prune(kept):
+                reporter.note(f"Removed {human_size(freed)} of other builds from {folder.folder}.")
 
     def bazel(
         self,
@@ -126,6 +153,10 @@ class Farm:
             version, remote.cache, remote.executor, hermetic=not workspace.runs_python
         )
         flags += self._platform
+        if remote.folder:
+            with remote.folder.in_use(), workspace.sharing(remote.folder.root) as seen:
+                yield flags + bazel.folder_flags(version, seen)
+            return
         guarded = {each.host: each for each in remote.services if each.headers}
         if not guarded:
             yield flags

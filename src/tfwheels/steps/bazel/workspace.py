@@ -1,12 +1,13 @@
 """A working copy of the tree with Bazel's output beside it. Every Python of a run shares it."""
 
 import os
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfwheels.bazel import output
-from tfwheels.executor import Command, Host, Result
+from tfwheels.executor import Command, Host, Result, Volume
 from tfwheels.steps.bazel.tool import BazelTool
 from tfwheels.steps.commands import Commands, Log
 from tfwheels.steps.reporter import Reporter
@@ -20,6 +21,7 @@ _STOP = """
 "$@"
 pid=$(cat "$0/server/server.pid.txt") && grep -qF -- "$0" "/proc/$pid/cmdline" && kill -9 "$pid"
 """
+_CACHE_INSIDE = "/tfwheels"
 _PROXIES = ("http_proxy", "https_proxy", "no_proxy")  # All that it sees of the user's settings.
 
 
@@ -34,6 +36,7 @@ class Workspace:
     runs_python: bool  # Do the build's actions use the configured Python?
     env: dict[str, str] = field(default_factory=dict)
     path: list[Path] = field(default_factory=list)
+    volumes: list[Volume] = field(default_factory=list)
     actions: int = 0  # The most that one build here has considered.
     survey: Survey | None = None  # Every Python has the same.
 
@@ -52,10 +55,36 @@ class Workspace:
 
     def command(self, *argv: str | Path, **settings: str) -> Command:
         env = self.tool.env(self.home, self.results) | self.env | settings
-        return Command(argv, env, self.tree, self.path)
+        if libraries := self.shell.libraries:
+            env["LD_LIBRARY_PATH"] = str(self.stable(self.results.path(libraries)))
+        return Command(argv, env, self.tree, [*map(self.stable, self.path)])
 
     def enter(self, commands: Commands, *, network: bool = False) -> Commands:
-        return self.shell.enter(commands, self.results, self.lock, network=network)
+        volumes = [Volume(self.results.store.root, _CACHE_INSIDE, writable=True), *self.volumes]
+        return self.shell.enter(commands, self.results, self.lock, network=network, volumes=volumes)
+
+    @contextmanager
+    def sharing(self, folder: Path) -> Iterator[Path]:
+        """Let Bazel write to a folder outside the cache, by a path that it can bear."""
+        if not self.shell.environment.image:
+            (link := self.home / "shared").unlink(missing_ok=True)
+            link.symlink_to(folder)
+            yield link
+            return
+        self.volumes.append(volume := Volume(folder, "/tfwheels-shared", writable=True))
+        try:
+            yield Path(volume.inside)
+        finally:
+            self.volumes.remove(volume)
+
+    def stable(self, path: Path) -> Path:
+        """A path in the cache, as an action may be told it. An action's key has its environment.
+
+        A container also sees the cache at a place that is the same on every machine.
+        """
+        if not self.shell.environment.image:
+            return path
+        return _CACHE_INSIDE / path.relative_to(self.results.store.root)
 
     def bazel(
         self,
