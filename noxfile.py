@@ -47,6 +47,16 @@ def proofs(session: nox.Session) -> None:
 
 
 @nox.session(python=False, default=False)
+def trials(session: nox.Session) -> None:
+    """Compile and run real code for each release, architecture and kind of CPU, and record it."""
+    env = {"PYTHONPATH": str(Path(__file__).with_name("tests"))}
+    try:
+        session.run(sys.executable, "-m", "trials.run", *session.posargs, env=env)
+    finally:
+        session.run(sys.executable, "scripts/tables.py")
+
+
+@nox.session(python=False, default=False)
 def farm(session: nox.Session) -> None:
     """Start BuildGrid with two workers on loopback, build through it, and stop it."""
     proofs = ("-m", "proof", "tests/proofs/test_farm.py")

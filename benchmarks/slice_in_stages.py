@@ -42,7 +42,7 @@ def main():
     flags += [f"--remote-cache={folder}", "--bazel-flag=--force_pic"]  # As --unit-tests has it.
 
     def entries():
-        return {path for path in folder.glob("*/ac/*/*")}
+        return set(folder.glob("*/ac/*/*"))
 
     added = []
     for number, limit in enumerate([options.stop_after] * 2 + ["10h"]):

@@ -6,7 +6,7 @@ import sys
 from collections import defaultdict
 from pathlib import Path
 
-from tfwheels.recipe import abi, catalog
+from tfwheels.recipe import catalog
 from tfwheels.recipe.model import Release
 from tfwheels.recipe.requirements import numpy_pin, project
 from tfwheels.recipe.validate import PROOFS
@@ -24,13 +24,27 @@ def support(entries):
         yield f"`{name}`", *release, *(PROOFS.get(entry.proven.get(arch), "") for arch in ARCHES)
 
 
+def trials():
+    sys.path.append(str(CHECKOUT / "tests"))
+    from trials.cell import CPUS, every_cell
+    from trials.results import recorded, verdict
+
+    columns = [(arch, cpu) for arch in ARCHES if arch in CPUS for cpu in CPUS[arch]]
+    yield "Release", *(f"`{cpu}`" if cpu else arch for arch, cpu in columns)
+    results, rows = recorded(), defaultdict(dict)
+    for cell in every_cell():
+        rows[cell.name][cell.arch, cell.cpu] = verdict(cell, results)
+    for name, verdicts in rows.items():
+        yield name, *(verdicts.get(column, "refused") for column in columns)
+
+
 def toolchain(recipe):
-    which = "old" if abi.is_old(recipe) else "new"
-    return (
-        recipe.glibc,
-        recipe.gcc or ("10" if recipe.glibc == "2.17" else "14"),
-        f"**{which}, unlike upstream's**" if any(abi.warnings(recipe)) else which,
-    )
+    def compiler(arch):
+        named = (it for it in recipe.compilers if arch in (it.arches or recipe.arches))
+        found = next(named, None) if arch in recipe.arches else None
+        return f"{found.title}, {found.cxx_abi} ABI" if found else ""
+
+    return recipe.glibc, *map(compiler, ("x86_64", "aarch64", "ppc64le"))
 
 
 def bazel(recipe):
@@ -91,9 +105,9 @@ def stale():
     every = catalog.entries()
     full = {name: entry for name, entry in every.items() if entry.recipe.product == "tensorflow"}
     tables = {
-        CHECKOUT / "docs/tested.md": [support(every)],
+        CHECKOUT / "docs/tested.md": [support(every), trials()],
         CHECKOUT / "docs/releases.md": [
-            grouped(full, toolchain, "glibc", "GCC", "C++ ABI"),
+            grouped(full, toolchain, "glibc", "x86_64", "aarch64", "ppc64le"),
             grouped(full, bazel, "Bazel"),
             grouped(full, wheels, "NumPy", "Built where PyPI lacks them"),
             patches(full),

@@ -104,7 +104,7 @@ UNUSED = (
 )
 
 
-def serve(mirror: Mirror, cache: Path, arch: str) -> None:
+def serve(mirror: Mirror, cache: Path, arch: str, narrowed=NARROWED) -> None:
     """Give the mirror the recipe `slice` and its tree. A container sees the rest in `cache`."""
     listed = tomllib.loads((FOLDER / "sources.toml").read_text())
     archives = {name: download(File(**each)) for name, each in listed.items()}
@@ -146,7 +146,7 @@ def serve(mirror: Mirror, cache: Path, arch: str) -> None:
             build_requires=("setuptools<68", "wheel==0.38.4"),
         )
     mirror.recipe("slice", recipe)
-    mirror.put("recipes/slice.patch", _narrowing(sources / "tensorflow", arch).encode())
+    mirror.put("recipes/slice.patch", _narrowing(sources / "tensorflow", arch, narrowed).encode())
     mirror.put("recipes/smoke.py", (FOLDER / "smoke.py").read_bytes())
     tag = f"debian/tensorflow/archive/v{released.source.version}.tar.gz"
     mirror.put(tag, archives["tensorflow"].read_bytes())
@@ -188,10 +188,10 @@ def _lay_sources(archives: dict[str, Path], patches: list[str], root: Path) -> P
     return root
 
 
-def _narrowing(tree: Path, arch: str) -> str:
+def _narrowing(tree: Path, arch: str, narrowed) -> str:
     """The patch is made here, so that none of TensorFlow's text is kept with the tests."""
     texts = {}
-    for (package, rule, attribute), labels in NARROWED.items():
+    for (package, rule, attribute), labels in narrowed.items():
         text = texts.get(name := f"{package}/BUILD") or (tree / name).read_text()
         texts[name] = _with_attribute(text, rule, attribute, labels)
     texts[f"{PIP}/BUILD"] += (FOLDER / "generated.BUILD").read_text()

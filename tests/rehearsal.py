@@ -215,8 +215,11 @@ def _only(path, patch):
 
 @cache
 def bare_image(arch, python):
-    """A shell and one Python, on Debian 11's glibc. QEMU runs it as our oldest CPU."""
-    name, user = f"localhost/bare_{arch}:{python}", standin.user()
+    """A shell and one Python, on Debian 11's glibc. QEMU runs it as our oldest CPU.
+
+    Nothing is compiled in it, so the other programs that an image must have only fail.
+    """
+    name, user = f"localhost/shell_{arch}:{python}", standin.user()
     standin.emulate(arch)
     if user.run("podman", "image", "exists", name, check=False).returncode == 0:
         return name
@@ -227,6 +230,8 @@ def bare_image(arch, python):
         for each in ("opt/python", "tmp", "usr/local/bin"):
             (root / each).mkdir(parents=True)
         (root / "bin/sh").symlink_to("bash")
+        for program in ("g++", "gcc", "patch", "patchelf", "unzip", "which"):
+            (root / "usr/local/bin" / program).symlink_to("/bin/false")
         standin_image._lay_python(root, arch, python)
         settings = ("PATH=/usr/local/bin:/usr/bin:/bin", f"QEMU_CPU={ARCHES[arch].baseline_cpu}")
         options = [f"--change=ENV {each}" for each in settings]

@@ -14,7 +14,7 @@ from tfwheels.errors import Problems
 from tfwheels.machine import Machine
 from tfwheels.plan.options import Options
 from tfwheels.recipe import catalog
-from tfwheels.run.build import build
+from tfwheels.run.build import Outcome, build
 from tfwheels.run.choose import choose
 from tfwheels.run.runner import running
 from tfwheels.store.cache import Store
@@ -57,7 +57,9 @@ def test_too_little_memory_and_disk_are_refused_before_any_download(tmp_path, mo
     entry, small = catalog.find("lite-2.14"), replace(Machine.here(), memory=2 * GB)
     with running("test", Lines()) as runner, pytest.raises(Problems) as raised:
         runner.machine = small
-        build(choose(entry, entry.recipe, Options(), small), Wheelhouse(tmp_path), runner)
+        build(
+            choose(entry, entry.recipe, Options(), small), Wheelhouse(tmp_path), runner, Outcome()
+        )
     memory, disk = (error.message for error in raised.value.errors)
     assert "2.5 GB of memory for one compiler; there is 2.0 GB" in memory
     assert "1.0 GB free" in disk

@@ -143,6 +143,6 @@ def test_a_build_closes_with_how_to_install(tmp_path, capsys, recipe, arch, made
     entry, receipt = catalog.find(recipe), SimpleNamespace(build=SimpleNamespace(python="3.9"))
     request = choose(entry, entry.recipe, Options(arch=arch), Machine.here()).request
     delivered = {house / f"{each}-cp39-cp39-linux_{arch}.whl": receipt for each in made}
-    summaries.show_install(SimpleNamespace(request=request), Outcome(delivered, {}), house)
+    summaries.show_install(request, Outcome(delivered, {}), house)
     shown = capsys.readouterr().err
     assert said in shown and f"scp -r '{house}' TARGET:" in shown

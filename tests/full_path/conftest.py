@@ -112,10 +112,11 @@ def mirrors(tmp_path_factory):
     # One of each way to choose a Python and to make the wheel. Each needs a Bazel of its own.
     configured, hermetic = release(github, ERAS["2.8"], "numpy h5py"), release(github, ERAS["2.14"])
     later = replace(ERAS["2.14"], version="2.15.0", bazel=Bazel("6.2.0"))
+    ruled = replace(ERAS["2.20"], version="2.19.0", bazel=Bazel("7.4.1"))  # 2.20 needs Clang.
     recipes = {
         "configured": replace(configured, dependencies=(Dependency("h5py==1.0"),)),
         "hermetic": hermetic,
-        "wheel_rule": release(github, replace(ERAS["2.20"], bazel=Bazel("7.4.1"))),
+        "wheel_rule": release(github, ruled),
         "bad_dependency": replace(hermetic, dependencies=(Dependency(f"late==1.0; {LAST}"),)),
         "bad_requirement": release(github, later, f"absent;{LAST}"),
     }

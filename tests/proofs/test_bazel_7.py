@@ -10,6 +10,7 @@ from miniature_full import ERAS, Mirror
 from standin_image import CACHE
 
 from tfwheels import Bazel, Flags
+from tfwheels.bazel.toolchain import TARGET
 from tfwheels.files import remove
 from tfwheels.recipe import catalog
 
@@ -23,7 +24,8 @@ EDITS = {
     '"/opt/python/%s-%s/bin/python" % (tag, tag)': 'context.os.environ["PYTHON_BIN_PATH"]',
     'PYTHON.split("/")[3]': '"cp311-cp311"',
     "build:nonccl ": "common:clang_local --noincompatible_enable_cc_toolchain_resolution\n"
-    "common:clang_local --repo_env USE_HERMETIC_CC_TOOLCHAIN=0\nbuild:nonccl ",
+    "common:clang_local --repo_env USE_HERMETIC_CC_TOOLCHAIN=0\n"
+    "common:mkl_aarch64_threadpool -c opt\nbuild:nonccl ",
     "build -c opt": "build -c opt\ncommon --noenable_bzlmod",
 }
 
@@ -69,8 +71,9 @@ def test_bazel_7_builds_the_miniature_with_the_recipes_flags(name, tfwheels, tmp
     (receipt,) = json.loads(done.stdout)["wheels"]
     assert (receipt["status"], receipt["build"]["bazel"]) == ("passed", bazel.conda)
     assert "incomplete" not in done.stderr
+    assert json.loads(done.stdout)["compiler"] == "clang 18"
 
-    # This machine's compiler cannot take aarch64's, so Bazel only analyses the build with them.
+    # The toolchain is x86_64's, so Bazel only analyses the build with aarch64's flags.
     planned = tfwheels("build", name, "--arch=aarch64", "--dry-run", "--json", env=env)
     flags = next(each["flags"] for each in json.loads(planned.stdout)["steps"] if "flags" in each)
     (prefix,) = (
@@ -79,6 +82,8 @@ def test_bazel_7_builds_the_miniature_with_the_recipes_flags(name, tfwheels, tmp
     (tree,) = cache.glob("work/*/tree/out")
     argv = [prefix / "bin/bazel-real", f"--output_user_root={prefix / 'share/bazel'}", "--batch"]
     argv += [f"--output_base={tree.parents[1] / 'bazel'}", "build", "--nobuild", *offline.flags]
+    toolchain = (tree.parents[1] / "bazel/external" / TARGET).resolve()
+    argv.append(f"--override_repository={TARGET}={toolchain}")
     argv += ["--experimental_repository_disable_download", *flags, "//tensorflow:build_info"]
     settings = {"JAVA_HOME": prefix / "lib/jvm", "PATH": os.defpath, "HOME": tmp_path}
     said = subprocess.run(argv, cwd=tree, env=settings, capture_output=True, text=True)

@@ -17,7 +17,8 @@ from elftools.elf.elffile import ELFFile
 from miniature_full import ERAS, Mirror
 from standin import in_image
 
-from tfwheels import Bazel, Flags, Git
+from tfwheels import Bazel, Compiler, Flags, Git
+from tfwheels.files import remove
 
 pytestmark = pytest.mark.proof
 
@@ -208,16 +209,57 @@ def test_every_era_crosses_to_a_board_and_is_tested_on_its_cpu(name, bench, mirr
     assert (facts["machine"], facts["cpu"].partition(",")[0]) == ("aarch64", "cortex-a53")
 
 
-def test_a_build_crosses_to_power_with_no_bootstrap(bench, mirror):
-    image = {"gcc": standin_power.GCC, "glibc": standin_power.GLIBC, "arches": ("ppc64le",)}
-    era = replace(ERAS["2.14"], requires="six")
-    mirror.release(
-        era, pythons=(standin_power.PYTHON,), build_requires=("setuptools", "wheel"), **image
-    )
-    run = bench.build("mini", *in_image("ppc64le"))
+def compiled_by(bench, receipt):
+    """The compilers that have signed libtensorflow_framework, and whether it has the new ABI."""
+    with zipfile.ZipFile(bench.folder / receipt["path"]) as wheel:
+        (name,) = (name for name in wheel.namelist() if "libtensorflow_framework" in name)
+        content = wheel.read(name)
+    comment = ELFFile(io.BytesIO(content)).get_section_by_name(".comment").data().decode()
+    return comment, b"__cxx1112basic_string" in content
+
+
+@pytest.mark.parametrize(
+    ("era", "arch", "mode", "compiler", "signature"),
+    [
+        ("1.14", "x86_64", "native", Compiler("gcc 7"), ") 7.5"),
+        ("2.2", "aarch64", "cross", Compiler("gcc 10", cxx_abi="old"), "(Debian 10.2"),
+        ("2.4", "aarch64", "emulated", Compiler("gcc 10"), "(Debian 10.2"),
+        ("2.4", "aarch64", "emulated", Compiler("clang 18"), "clang version 18"),
+        pytest.param("2.8", "x86_64", "native", Compiler("gcc 9"), ") 9.", marks=pytest.mark.ci),
+    ],
+)
+def test_the_recipes_compiler_takes_the_images_place(
+    era, arch, mode, compiler, signature, bench, mirror
+):
+    """`emulated` runs the compilers that an Arm machine would."""
+    mirror.release(replace(ERAS[era], archiver="tar -cf"), compilers=(compiler,), tools=())
+    flags = (*in_image(arch), f"--mode={mode}", "--python=3.9", "--remote-cache=actions")
+    run = bench.build("mini", *flags)
     (wheel,) = run.wheels
 
+    assert (run.result["compiler"], run.result["cxx_abi"]) == (compiler.name, compiler.cxx_abi)
+    assert f"manylinux_2_17_{arch}" in wheel["wheel"] and python_of(wheel) == "3.9"
+    comment, is_new = compiled_by(bench, wheel)
+    assert signature in comment and is_new == (compiler.cxx_abi == "new")
+    if mode != "emulated":  # Each Bazel keeps the folder in its own way.
+        for area in ("results", "work"):
+            remove(bench.cache / area)
+        again = bench.build("mini", *flags)
+        assert again.wheels[0]["build"]["actions"]["reused"] >= KERNEL_ACTIONS
+
+
+def test_a_build_crosses_to_power_in_an_image_that_is_read_before_the_plan(bench, mirror):
+    """The recipe expects manylinux2014, and the image is Debian 12's."""
+    era, fields = replace(ERAS["2.14"], requires="six"), {"build_requires": ("setuptools", "wheel")}
+    mirror.release(era, pythons=(standin_power.PYTHON,), arches=("ppc64le",), **fields)
+    planned = bench.build("mini", *in_image("ppc64le"), "--dry-run")
+    assert (planned.result["compiler"], planned.result["cxx_abi"]) == ("gcc 12", "new")
+    assert "has glibc 2.36, and GCC 12" in planned.errors
+
+    run = bench.build("mini", *in_image("ppc64le"))
+    (wheel,) = run.wheels
     assert run.result["mode"] == "cross" and not bench.logs("bootstrap")
+    assert "manylinux_2_17" not in wheel["wheel"] and compiled_by(bench, wheel)[1]
     info = build_info(bench, wheel)
     assert (info["machine"], info["cpu"]) == ("ppc64le", "ppc")
     assert wheel["tests"][0]["facts"]["machine"] == "ppc64le"

@@ -1,4 +1,4 @@
-"""The miniature workspaces, built through a real BuildGrid. `nox -s farm` runs these."""
+"""The miniatures and some real files, built through a real BuildGrid. `nox -s farm` runs these."""
 
 import base64
 import gzip
@@ -14,6 +14,7 @@ from pathlib import Path
 
 import buildgrid
 import pytest
+import real_slice
 import standin
 from miniature_full import ERAS, Mirror
 from miniature_lite import TOOLS, Site, receipts
@@ -222,6 +223,27 @@ def test_a_password_in_the_address_reaches_an_http_cache_and_nothing_else(site):
     for secret in (password, login):
         assert secret not in done.stdout + done.stderr
         assert holders(secret, site.root) == []
+
+
+def test_x86_64_workers_with_no_compiler_or_emulator_compile_real_files_for_arm():
+    """The wheel's rule is narrowed to a few libraries, so the build ends when it would package."""
+    libraries = ["//tensorflow/tsl/lib/random:philox_random", "//tensorflow/tsl/platform:numbers"]
+    libraries += ["//tensorflow/tsl/platform:scanner", "//tensorflow/tsl/platform:strcat"]
+    narrowed = real_slice.NARROWED | {(real_slice.PIP, "build_pip_package", "data"): libraries}
+    bench, user = standin.Bench.cleared(), standin.user()
+    real_slice.serve(Mirror(bench.folder / "mirror"), user.give(bench.cache), "aarch64", narrowed)
+    with buildgrid.serving() as grid:
+        for name in ("one", "two"):
+            grid.add_worker(name, hidden=(user.home, "/usr/libexec/qemu-binfmt"))
+        flags = (*standin.in_image("aarch64"), "--python=3.11", "--jobs=4")
+        run = bench.build("slice", *flags, f"--remote-executor={grid.url}")
+        done = grid.jobs(COMPLETED)
+
+    assert run.result["mode"] == "cross" and "could not be packaged" in run.errors
+    objects = list(bench.cache.glob("work/slice-*/tree/out/bazel-out/*/bin/**/*.o"))
+    assert {"numbers", "scanner", "strcat"} <= {path.name.partition(".")[0] for path in objects}
+    assert {path.read_bytes()[18:20] for path in objects} == {b"\xb7\0"}  # EM_AARCH64.
+    assert processes(run.errors)[1] == len(done) == len(objects)
 
 
 def test_in_a_container_a_worker_with_the_same_image_compiles():

@@ -153,6 +153,6 @@ def test_locking_a_patch_release_keeps_the_hashes_of_the_whole_line(own, tmp_pat
 
 
 def test_the_nearest_release_for_an_architecture():
-    assert catalog.nearest_for(catalog.find("2.9"), "ppc64le").name == "2.7"
+    assert catalog.nearest_for(catalog.find("2.9"), "ppc64le").name == "2.6"
     assert catalog.nearest_for(catalog.find("2.12"), "ppc64le").name == "2.14"
     assert catalog.nearest_for(catalog.find("2.9"), "armv7l") is None

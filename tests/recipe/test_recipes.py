@@ -70,17 +70,17 @@ def test_the_lint_names_what_no_lock_has(in_process):
             assert re.search(rf"{re.escape(want.rpartition('/')[2])} \(.*\b{name}\b", said)
 
 
-@pytest.mark.parametrize("name", ["2.6", "2.20", "git"])
-def test_an_arm_link_has_room_for_its_stubs_beside_the_erratums(name):
+@pytest.mark.parametrize(("name", "stubs"), [("2.6", 2), ("2.13", 2), ("2.20", 0), ("git", 0)])
+def test_an_arm_link_guards_against_the_erratum_and_only_gnus_needs_room_for_stubs(name, stubs):
     for step in only(Compile, planned(catalog.find(name), arch="aarch64").steps):
         links = [flag for flag in step.build.flags if "linkopt=" in flag]
-        assert "--linkopt=-mfix-cortex-a53-843419" in links
-        assert sum("--stub-group-size=" in flag for flag in links) == 2
+        assert "--linkopt=-Wl,--fix-cortex-a53-843419" in links
+        assert sum("--stub-group-size=" in flag for flag in links) == stubs
 
 
 def test_a_tree_that_has_only_bzlmod_is_refused_before_it_is_built(tmp_path):
     flags = [flag for group in catalog.find("git").recipe.flags for flag in group.flags]
-    (tmp_path / ".bazelrc").write_text("common:nonccl --define=no_nccl_support=true\n")
+    (tmp_path / ".bazelrc").write_text("common:nonccl -c opt\ncommon:mkl_aarch64_threadpool -c opt")
     (error,) = Tree(tmp_path).disagreements("7.7.0", "7.7.0", flags)
     assert "Bzlmod" in error.message
     (tmp_path / "WORKSPACE").touch()
@@ -126,14 +126,6 @@ def test_the_docs_tables_are_those_of_the_recipes_until_one_changes(monkeypatch,
     pages = {path.name: text for path, text in stale()}
     assert len(pages) == 2 and "| `7.6` |" in pages["tested.md"]
     assert ", 7.6 | 3.7.2 |" in pages["releases.md"]
-
-
-def test_a_release_whose_abi_is_not_upstreams_says_so():
-    def reasons(entry):
-        return choose(entry, entry.recipe, Options(arch="aarch64"), Machine.here()).reasons
-
-    warned = [name for name, it in catalog.entries().items() if "ABI" in "".join(reasons(it))]
-    assert warned == ["2.9", "2.10", "2.11", "2.12", "2.13", "2.14"]
 
 
 @pytest.mark.parametrize("script", sorted(payload.FOLDER.glob("*.py")), ids=lambda path: path.name)

@@ -121,10 +121,10 @@ def test_every_problem_is_listed_at_once(doctor, programs, tmp_path, monkeypatch
     assert "refused" in found["conda"]["message"] and "s3cret" not in str(found)
 
 
-def test_the_dry_run_warns_of_the_same_and_asks_no_engine(doctor, programs, tmp_path):
+def test_the_dry_run_warns_of_the_same_and_asks_nothing_of_our_image(doctor, programs, tmp_path):
     (programs / "patch").unlink()
     docker(programs, **{"*": f": > {tmp_path}/asked"})
-    done = doctor.run("build", *FULL, "--dry-run")
+    done = doctor.run("build", *FULL[:-1], "--dry-run")
     assert done.returncode == 0 and not (tmp_path / "asked").exists()
     assert "warning: patch is not installed.\n  remedy: Run `sudo apt install patch`" in done.stderr
     assert "of unknown size" in done.stdout and "0 kB" not in done.stdout

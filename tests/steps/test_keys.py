@@ -80,4 +80,4 @@ def test_the_kinds_that_dry_runs_have_printed_stay():
 
 def test_links_for_arm_guard_against_the_cortex_a53_erratum():
     for name in ("2.6", "lite-2.14"):
-        assert "--linkopt=-mfix-cortex-a53-843419" in compile_step(request(name)).build.flags
+        assert "--linkopt=-Wl,--fix-cortex-a53-843419" in compile_step(request(name)).build.flags

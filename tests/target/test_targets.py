@@ -89,7 +89,7 @@ def test_flags_settle_the_architecture_and_the_local_version(options, arch, vers
         ("lite-2.14", {"cpu": "core2"}, "needs sse4_2"),
         ("2.8", {"arch": "ppc64le"}, "no POWER sources"),
         ("2.14", {"board": "raspberry-pi-3-32bit"}, "no manylinux2014 image"),
-        ("2.6", {"arch": "arm64", "mode": "cross", "remote_executor": "grpc://a"}, "the workers"),
+        ("2.7", {"arch": "ppc64le"}, "x86 code there. Choose from aarch64, x86_64, or build 2.6"),
         ("2.1", {"board": "maaxboard", "engine": "host"}, "--mode cross needs a container"),
     ],
 )

@@ -1,7 +1,6 @@
 """Runs the trials, and records each cell's result in results.json. `nox -s trials` starts this."""
 
 import argparse
-import json
 import os
 import sys
 import tempfile
@@ -13,12 +12,7 @@ from pathlib import Path
 from trials import checks
 from trials.cell import Failed, every_cell
 from trials.released import Released
-
-RESULTS = Path(__file__).with_name("results.json")
-
-
-def recorded():
-    return json.loads(RESULTS.read_text()) if RESULTS.exists() else {}
+from trials.results import record, recorded, verdict
 
 
 def unpacked(cell, folder):
@@ -31,9 +25,7 @@ def try_cell(cell, package, folder):
         result["ran"] = bool(bench.can_run)
         for check in checks.of(cell):
             try:
-                t = sum(os.times()[:4])
                 check(bench, package)
-                print(cell, check.__name__, round(sum(os.times()[:4]) - t), flush=True)  # TIMING
                 result["passed"].append(check.__name__)
             except Failed as failure:
                 result["failed"][check.__name__] = str(failure)
@@ -66,21 +58,11 @@ def main():
         for done in as_completed(pool.submit(_try_group, group) for group in groups):
             for name, result in done.result().items():
                 print(name, result["failed"] or "passed", flush=True)
-            results = recorded() | done.result()
-            lines = (
-                f' "{it}": {json.dumps(results[str(it)])}' for it in every if str(it) in results
-            )
-            RESULTS.write_text("{\n" + ",\n".join(lines) + "\n}\n")
+            record(done.result())
+    results = recorded()
     failed = sum(verdict(cell, results) == "failed" for cell in cells)
     print(f"{len(cells) - failed} passed, {failed} failed")
     return bool(failed)
-
-
-def verdict(cell, results):
-    result = results.get(str(cell))
-    if not result or result["fingerprint"] != cell.fingerprint:
-        return "not tried"
-    return "failed" if result["failed"] else "passed" if result["ran"] else "compiled"
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""Puts the slice's Python modules in place of upstream's in the released 2.14.1, and trains a model.
+"""Puts the slice's Python modules in place of upstream's in its 2.14.1, and trains a model.
 
 The slice's own Abseil is older than the wheel's, and is in the names of symbols. So the modules'
 sources are compiled again, by the slice's compiler with its flags, against the wheel's headers.

@@ -17,10 +17,11 @@ load("@bazel_tools//tools/cpp:cc_toolchain_config_lib.bzl", "env_entry", "env_se
 CXX = ["c++-compile", "linkstamp-compile"]
 COMPILE = CXX + ["assemble", "c-compile", "preprocess-assemble"]
 LINK = ["c++-link-dynamic-library", "c++-link-executable", "c++-link-nodeps-dynamic-library"]
+DEBUG = ["-O0", "-g", "-UNDEBUG", "-U_FORTIFY_SOURCE"]
 
 # The compiler reads none of these. They name folders of the cache, and are part of an action's key.
 VARIABLES = ["LD_LIBRARY_PATH", "PATH", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH"]
-PINNED = env_set(COMPILE + LINK, [env_entry(name, "/nonexistent") for name in VARIABLES])
+PINNED = env_set(actions = COMPILE + LINK, env_entries = [env_entry(key = name, value = "/nonexistent") for name in VARIABLES])
 
 def _always(name, *groups):
     sets = [flag_set(actions = on, flag_groups = [flag_group(flags = flags)]) for on, flags in groups if flags]
@@ -41,6 +42,7 @@ def _config(ctx):
         features = [
             _always("default_compile_flags", (CXX, ctx.attr.cxx_flags), (COMPILE, ctx.attr.compile_flags)),
             _always("default_link_flags", (LINK, ctx.attr.link_flags)),
+            feature(name = "dbg", flag_sets = [flag_set(actions = COMPILE, flag_groups = [flag_group(flags = DEBUG)])]),
             feature(name = "pinned_environment", enabled = True, env_sets = [PINNED]),
         ] + [_always(name) for name in ctx.attr.supports],
     )
