@@ -17,6 +17,11 @@ recipe = Recipe(
             why="upstream's Arm wheel has oneDNN with the Compute Library",
             arches=("aarch64",),
         ),
+        Flags(
+            "--cxxopt=-DEIGEN_HAS_ARM64_FP16_VECTOR_ARITHMETIC=0",
+            why="for a CPU with fp16, Eigen's product of halves has assembly that is not valid",
+            arches=("aarch64",),
+        ),
     ),
     patches=("tf-2.10-requirements.patch",),
     build_requires=(

@@ -141,8 +141,7 @@ def serve(mirror: Mirror, cache: Path, arch: str, narrowed=NARROWED) -> None:
         recipe = replace(
             recipe,
             pythons=(standin_power.PYTHON,),
-            gcc=standin_power.GCC,
-            glibc=standin_power.GLIBC,
+            compilers=(),  # Debian's Python keeps one of its headers among the system's.
             build_requires=("setuptools<68", "wheel==0.38.4"),
         )
     mirror.recipe("slice", recipe)

@@ -10,7 +10,7 @@ from standin_image import download
 from tfwheels.recipe.lock import WantDebs
 from tfwheels.store import debian
 
-GCC, GLIBC, PYTHON = "12", "2.36", "3.11"
+GCC, PYTHON = "12", "3.11"
 ENV = ("PATH=/usr/local/bin:/usr/bin:/bin", "LC_ALL=C.UTF-8")
 FINISH = "python -m compileall -q /usr/lib/python3.11 /usr/lib/python3/dist-packages/numpy || true"
 

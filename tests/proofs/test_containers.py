@@ -232,7 +232,8 @@ def test_the_recipes_compiler_takes_the_images_place(
     era, arch, mode, compiler, signature, bench, mirror
 ):
     """`emulated` runs the compilers that an Arm machine would."""
-    mirror.release(replace(ERAS[era], archiver="tar -cf"), compilers=(compiler,), tools=())
+    fields = {"compilers": (compiler,), "arches": (arch,), "pythons": ("3.9",), "tools": ()}
+    mirror.release(replace(ERAS[era], archiver="tar -cf"), **fields)
     flags = (*in_image(arch), f"--mode={mode}", "--python=3.9", "--remote-cache=actions")
     run = bench.build("mini", *flags)
     (wheel,) = run.wheels

@@ -236,6 +236,7 @@ def test_x86_64_workers_with_no_compiler_or_emulator_compile_real_files_for_arm(
         for name in ("one", "two"):
             grid.add_worker(name, hidden=(user.home, "/usr/libexec/qemu-binfmt"))
         flags = (*standin.in_image("aarch64"), "--python=3.11", "--jobs=4")
+        flags += ("--bazel-flag=--check_visibility=false",)
         run = bench.build("slice", *flags, f"--remote-executor={grid.url}")
         done = grid.jobs(COMPLETED)
 

@@ -1,7 +1,9 @@
 """Which compiler a full build is planned with. tests/trials runs them."""
 
 import json
+import shutil
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -62,6 +64,12 @@ def test_every_compiler_is_locked_for_an_x86_64_and_an_arm_machine(name):
 def test_a_recipe_that_names_none_has_the_images_gcc_until_that_cannot_work():
     assert request("2.19", fields={"compilers": ()}).compiler is None
     assert request("2.20", fields={"compilers": ()}).compiler == Compiler("clang 18")
+
+
+def test_a_copy_of_a_released_recipe_still_builds_with_its_images_gcc(in_process, tmp_path):
+    shutil.copy(Path(__file__).parents[1] / "stored/recipe-1-b085928.txt", tmp_path / "old.py")
+    done = in_process("build", "old", "--dry-run", "--json", env={"TFWHEELS_RECIPES": tmp_path})
+    assert json.loads(done.stdout)["compiler"] == "gcc 12"
 
 
 def test_a_power_machine_uses_its_images_gcc():

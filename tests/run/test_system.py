@@ -9,7 +9,7 @@ import pytest
 DOCKER = """#!/bin/sh
 case "$*" in
 image*) echo sha256:{id} ;;
-run*stat*) echo 0:0 ;;
+run*%u:%g*) echo 0:0 ;;
 run*cstddef*) printf %s {macros} ;;
 run*) printf %s {listing} ;;
 esac

@@ -55,6 +55,7 @@ FAULTS = [
     ("2.7", "ppc64le", None, {"arches": ("ppc64le",)}, checks.kernels, "float contraction gives"),
     ("2.14", "ppc64le", None, {}, checks.kernels, "error"),
     ("2.5", "aarch64", "cortex-a76", {"flags": ()}, checks.kernels, "a random half gives"),
+    ("2.11", "aarch64", "cortex-a76", {"flags": ()}, checks.kernels, "register number out of"),
     ("2.10", "aarch64", "cortex-a76", {}, checks.depthwise, "cannot convert"),
     ("2.7", "x86_64", "x86-64-v4", {}, checks.kernels, "the cast of float to qint8 gives"),
     ("2.10", "x86_64", "x86-64-v4", {"flags": ()}, checks.kernels, "ambiguous template"),

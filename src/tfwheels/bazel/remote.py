@@ -146,6 +146,8 @@ def flags(
         strategy = "--spawn_strategy=" if hermetic else "--strategy=CppCompile="
         found += [f"--remote_executor={executor.url}", f"{strategy}remote,local"]
         found.append("--remote_timeout=600")  # The first actions wait for the toolchain's upload.
+        # Each carries 100 calls, and a gRPC server cancels those that wait beyond a thousand.
+        found.append("--remote_max_connections=8")
     return found
 
 

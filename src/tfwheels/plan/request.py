@@ -18,6 +18,8 @@ ENGINES = ("docker", "podman", "host")
 MODES = ("native", "cross", "emulated")
 SOURCES = ("debian", "upstream")
 
+_SYSROOTS = ("2.39", "2.34", "2.28", "2.17")  # The versions of glibc that conda-forge has.
+
 
 @dataclass(frozen=True)
 class Setup:
@@ -85,8 +87,9 @@ class Request:
     @property
     def compiled_for(self) -> Target:
         """A locked compiler brings the recipe's glibc along, even to an image with a later one."""
-        fits = Version(self.recipe.glibc) <= Version(self.target.glibc)
-        return replace(self.target, glibc=self.recipe.glibc if fits else "2.17")
+        limit = min(Version(self.recipe.glibc), Version(self.target.glibc))
+        glibc = next((each for each in _SYSROOTS if Version(each) <= limit), _SYSROOTS[-1])
+        return replace(self.target, glibc=glibc)
 
     @property
     def version(self) -> str:
