@@ -109,9 +109,8 @@ def test_lock_records_a_new_hash_once_and_never_changes_it(tfwheels, tmp_path):
 
 
 def test_the_docs_claim_what_the_recipes_do(tfwheels):
-    rows = [
-        line.split("|")[1:-1] for line in (CHECKOUT / "docs/tested.md").read_text().splitlines()
-    ]
+    first, _, _ = (CHECKOUT / "docs/tested.md").read_text().partition("\n## ")
+    rows = [line.split("|")[1:-1] for line in first.splitlines()]
     table = {row[0].strip(" `"): [cell.strip() for cell in row] for row in rows if len(row) >= 5}
     for each in json.loads(tfwheels("recipes", "--json").stdout):
         assert table[each["recipe"]][table["Recipe"].index(each["arch"])] == PROOFS[each["proven"]]

@@ -4,6 +4,7 @@ import argparse
 import os
 import sys
 import tempfile
+import traceback
 from concurrent.futures import ProcessPoolExecutor, as_completed
 from fnmatch import fnmatch
 from itertools import groupby
@@ -56,12 +57,15 @@ def main():
     groups = [list(group) for _, group in groupby(cells, lambda cell: (cell.name, cell.arch))]
     with ProcessPoolExecutor(options.jobs) as pool:
         for done in as_completed(pool.submit(_try_group, group) for group in groups):
+            if error := done.exception():  # Its cells stay untried, and the others' work is kept.
+                traceback.print_exception(error)
+                continue
             for name, result in done.result().items():
                 print(name, result["failed"] or "passed", flush=True)
             record(done.result())
     results = recorded()
-    failed = sum(verdict(cell, results) == "failed" for cell in cells)
-    print(f"{len(cells) - failed} passed, {failed} failed")
+    failed = sum(verdict(cell, results) in ("failed", "not tried") for cell in cells)
+    print(f"{len(cells) - failed} passed, {failed} failed or could not be tried")
     return bool(failed)
 
 
