@@ -54,9 +54,10 @@ def test_files_land_under_usr_and_every_link_stays_inside(tmp_path):
         assert (root / name).resolve() == root / "usr/lib/triple/ld.so"
 
 
-@pytest.mark.parametrize(("arch", "then"), [("armhf", "2"), ("amd64", "1")])
-def test_a_point_release_renews_the_packages_that_only_tests_use(tmp_path, monkeypatch, arch, then):
-    want, store, pool = WantDebs("bookworm", arch, ("a",)), Store(tmp_path), tmp_path / "pool"
+@pytest.mark.parametrize(("moves", "then"), [(True, "2"), (False, "1")])
+def test_a_point_release_renews_only_the_packages_for_tests(tmp_path, monkeypatch, moves, then):
+    want = WantDebs("bookworm", "arm64", ("a",), moves=moves)
+    store, pool = Store(tmp_path), tmp_path / "pool"
     (index := tmp_path / debian.index_of(want).path).parent.mkdir(parents=True)
 
     def release(version):

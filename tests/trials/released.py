@@ -17,7 +17,10 @@ from tfwheels.recipe.lock import File
 from tfwheels.wheel.archive import installed_path
 
 _STUB = 10**7  # Some wheels only require another.
-_LIBRARIES = {"oneDNN": (b"dnnl_sgemm", b"dnnl_primitive_create"), "ACL": (b"N11arm_compute",)}
+_LIBRARIES = {
+    "oneDNN": (b"dnnl_sgemm", b"mkldnn_sgemm", b"dnnl_primitive_create"),
+    "ACL": (b"N11arm_compute",),
+}
 
 
 @dataclass(frozen=True)
