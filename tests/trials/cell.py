@@ -193,5 +193,5 @@ def finished(result):
 
 
 def _first_error(text):
-    telling = re.findall(r"(?mi)^.*?((?:\w*error\w*|undefined reference)\b.*)", text)
+    telling = re.findall(r"(?mi)^.*?((?:\w*error|undefined reference)\b.*)", text)
     return [*telling, *text.splitlines()[-1:], ""][0][:200]
