@@ -20,8 +20,8 @@ LINK = ["c++-link-dynamic-library", "c++-link-executable", "c++-link-nodeps-dyna
 DEBUG = ["-O0", "-g", "-UNDEBUG", "-U_FORTIFY_SOURCE"]
 
 # The compiler reads none of these. They name folders of the cache, and are part of an action's key.
-VARIABLES = ["LD_LIBRARY_PATH", "PATH", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH"]
-PINNED = env_set(actions = COMPILE + LINK, env_entries = [env_entry(key = name, value = "/nonexistent") for name in VARIABLES])
+VARIABLES = [env_entry(key = name, value = "/nonexistent") for name in ["LD_LIBRARY_PATH", "PYTHON_BIN_PATH", "PYTHON_LIB_PATH"]]
+PINNED = env_set(actions = COMPILE + LINK, env_entries = VARIABLES + [env_entry(key = "PATH", value = "/bin:/usr/bin")])
 
 def _always(name, *groups):
     sets = [flag_set(actions = on, flag_groups = [flag_group(flags = flags)]) for on, flags in groups if flags]
