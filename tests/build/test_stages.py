@@ -54,9 +54,9 @@ def test_a_folder_that_cannot_be_one_is_refused(in_process, tmp_path):
     assert not (tmp_path / "new").exists()
 
 
-def elsewhere(site, name):
+def elsewhere(cache):
     """An empty cache at another path. It shares downloads and tools, which nothing compiles."""
-    (cache := site.cache.with_name(name)).mkdir()
+    cache.mkdir()
     for area in ("downloads", "tools"):
         (cache / area).symlink_to(TOOLS / area)
     return {"TFWHEELS_CACHE": str(cache)}
@@ -69,7 +69,7 @@ def processes(done):
 
 
 def test_a_stopped_build_goes_on_elsewhere_and_the_folder_keeps_only_what_it_uses(site, tmp_path):
-    folder, gate = tmp_path / "saved by CI", site.cache.with_name("gate")
+    folder, gate = tmp_path / "saved by CI", tmp_path / "gate"
     (own := folder / "notes.txt").parent.mkdir()
     own.write_text("the user's")
     flags = (ONE, f"--bazel-flag=--define=gate={gate}", f"--remote-cache={folder}", "--json")
@@ -80,7 +80,7 @@ def test_a_stopped_build_goes_on_elsewhere_and_the_folder_keeps_only_what_it_use
     assert json.loads(done.stdout)["stopped"] and "Stopped after 45s" in done.stderr
     assert not site.processes()
 
-    env = elsewhere(site, "cache-of-the-next-job")
+    env = elsewhere(tmp_path / "cache-of-the-next-job")
     done = site.build(tmp_path / "b", *flags, "--stop-after=1h", env=env)
     assert not json.loads(done.stdout)["stopped"]
     whole = sum(processes(done))
@@ -96,6 +96,6 @@ def test_a_stopped_build_goes_on_elsewhere_and_the_folder_keeps_only_what_it_use
     assert before - entries() and own in entries()
 
     shutil.rmtree(env["TFWHEELS_CACHE"], ignore_errors=True)
-    done = site.build(tmp_path / "d", *other, env=elsewhere(site, "cache-of-the-next-night"))
+    done = site.build(tmp_path / "d", *other, env=elsewhere(tmp_path / "cache-of-the-next-night"))
     assert processes(done) == (whole, 0)
     assert receipts(tmp_path / "d")["3.12"]["sha256"] == receipts(tmp_path / "c")["3.12"]["sha256"]
