@@ -1,9 +1,14 @@
 """A build session for each file in recipes/, and the project's own checks."""
 
+import os
 import sys
+from importlib.util import find_spec
 from pathlib import Path
 
 import nox
+
+if not find_spec("tfwheels"):  # This is the user's own nox, so the checkout's takes over.
+    os.execv(Path(__file__).with_name("bootstrap"), ["bootstrap", "nox", *sys.argv[1:]])
 
 from tfwheels.cli.sessions import register_builds
 

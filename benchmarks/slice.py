@@ -32,7 +32,7 @@ def set_up():
         subprocess.run([*apt, "update", "-qq"], stdout=sys.stderr)
         install = ["install", "-y", "-qq", "--no-install-recommends", *packages]
         subprocess.run([*apt, *install], stdout=sys.stderr, check=True)
-    if Path(sys.prefix).resolve() != CHECKOUT / ".venv":
+    if Path(sys.prefix).resolve().parent != CHECKOUT:
         os.execv(CHECKOUT / "bootstrap", ["bootstrap", "--dev", "python", *sys.argv])
     sys.path[0] = str(CHECKOUT / "tests")
 

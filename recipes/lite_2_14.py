@@ -42,7 +42,12 @@ recipe = Recipe(
             arches=("ppc64le",),
         ),
     ),
-    patches=("lite-2.14-no-perl.patch", "lite-2.14-power.patch", "lite-2.14-quantized-mean.patch"),
+    patches=(
+        "lite-2.14-no-perl.patch",
+        "lite-2.14-power.patch",
+        "lite-2.14-quantized-mean.patch",
+        "lite-2.14-same-padding.patch",
+    ),
     build_requires=(
         'numpy==1.19.5; python_version < "3.9"',
         'numpy==2.0.2; python_version >= "3.9" and python_version < "3.13"',

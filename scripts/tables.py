@@ -75,7 +75,7 @@ def patches(entries):
     for name, entry in entries.items():
         for patch in entry.recipe.patches:
             kind = re.sub(r"[\d.]+-requirements", "*-requirements", patch)
-            users[kind, entry.read(patch).partition("\n")[0]].append(name)
+            users[kind, entry.patch(patch).partition("\n")[0]].append(name)
     for (patch, summary), names in users.items():
         yield f"`{patch}`", runs(names, entries), summary
 

@@ -141,7 +141,7 @@ class Rehearsal:
         """Leaves ./wheelhouse in the folder. `tree` is an archive of the real source."""
         recipe, mirror = self.entry.written, Mirror(self.folder / "mirror")
         if not tree:
-            patches = {name: self.entry.read(name) for name in recipe.patches}
+            patches = {name: self.entry.patch(name) for name in recipe.patches}
             patches = {name: _only(SETUP, text) for name, text in patches.items() if SETUP in text}
             for name, text in patches.items():
                 mirror.put(f"recipes/{name}", text.encode())

@@ -16,6 +16,37 @@ pytestmark = pytest.mark.skipif(
 )
 
 
+def bootstrap(folder, *programs, venv=".venv", **env):
+    """Runs it in a checkout whose Python packages are in place."""
+    for each in ("bin", f"{venv}/bin"):
+        (folder / each).mkdir(parents=True)
+    for name in PROGRAMS.split():
+        (folder / "bin" / name).symlink_to(shutil.which(name))
+    for name in programs:
+        (folder / "bin" / name).symlink_to("/bin/true")
+    for name in ("pyproject.toml", "requirements.txt", f"{venv}/home", f"{venv}/bin/nox"):
+        (folder / name).touch(0o755)
+    stamp = hashlib.sha256(f"{folder.resolve()}\n".encode()).hexdigest()
+    (folder / venv / "stamp").write_text(f"{stamp}  -\n")
+
+    env |= {"HOME": folder, "PATH": f"{folder}/bin:{folder}/.local/bin"}
+    script = shutil.copy(CHECKOUT / "bootstrap", folder)
+    done = subprocess.run([script], env=env, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done
+
+
+def test_the_users_own_environment_and_commands_are_left_alone(tmp_path):
+    theirs = {".venv/pyvenv.cfg": "theirs", ".local/bin/invoke": "theirs"}
+    for name, text in {**theirs, ".local/bin/nox": "#!/bin/sh\n# A tfwheels launcher."}.items():
+        (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
+        (tmp_path / name).write_text(text)
+    bootstrap(tmp_path, "qemu-aarch64", venv=".venv-tfwheels")
+    assert {name: (tmp_path / name).read_text() for name in theirs} == theirs
+    assert {it.name for it in (tmp_path / ".local/bin").iterdir()} == {"invoke", "tfwheels"}
+    assert ".venv-tfwheels/bin/tfwheels" in (tmp_path / ".local/bin/tfwheels").read_text()
+
+
 @pytest.mark.parametrize(
     ("offered", "installed"),
     [
@@ -36,10 +67,8 @@ pytestmark = pytest.mark.skipif(
     ],
 )
 def test_qemu_is_installed_by_the_name_that_it_has(tmp_path, offered, installed):
-    for folder in ("bin", "repository", "lists/partial", "archives/partial", ".venv/bin"):
+    for folder in ("repository", "lists/partial", "archives/partial"):
         (tmp_path / folder).mkdir(parents=True)
-    for name in PROGRAMS.split():
-        (tmp_path / "bin" / name).symlink_to(shutil.which(name))
     (tmp_path / "repository/Packages").write_text(
         "".join(
             f"Package: {name}\nVersion: 1\nArchitecture: all\nFilename: x.deb\nSize: 1\n{more}\n"
@@ -51,17 +80,6 @@ def test_qemu_is_installed_by_the_name_that_it_has(tmp_path, offered, installed)
         f'Dir::Etc "{tmp_path}"; Dir::State "{tmp_path}"; Dir::Cache "{tmp_path}";'
         'Dir::State::status "/dev/null"; APT::Get::Simulate "true"; APT::Sandbox::User "root";'
     )
-    # A checkout whose Python packages are in place.
-    for name in ("pyproject.toml", "requirements.txt"):
-        (tmp_path / name).touch()
-    (tmp_path / ".venv/bin/nox").touch(0o755)
-    stamp = hashlib.sha256(f"{tmp_path.resolve()}\n".encode()).hexdigest()
-    (tmp_path / ".venv/stamp").write_text(f"{stamp}  -\n")
-
-    env = {"HOME": tmp_path, "APT_CONFIG": tmp_path / "apt.conf"}
-    env["PATH"] = f"{tmp_path}/bin:{tmp_path}/.local/bin"
-    script = shutil.copy(CHECKOUT / "bootstrap", tmp_path)
-    done = subprocess.run([script], env=env, capture_output=True, text=True)
-    assert done.returncode == 0, done.stderr
+    done = bootstrap(tmp_path, APT_CONFIG=tmp_path / "apt.conf")
     lines = done.stderr.splitlines()
     assert {line.split()[1] for line in lines if line.startswith("Inst ")} == installed

@@ -1,86 +1,70 @@
+"""A secret that we were given shows nowhere, whatever it looks like. Other text is left alone."""
+
 import json
-import string
+import shlex
 
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
+from serving import Files, serving
 
-from tfwheels.redaction import redact
+from tfwheels.redaction import mask, note_setting, redact
 
-# Whatever stands between its two ends, neither may show.
-SECRETS = st.text(
-    string.ascii_letters + string.digits + string.punctuation + "é€", max_size=12
-).map("Zq7{}Xw9".format)
-PLACES = [
-    "https://me:{}@mirror.test/debian",
-    "GET http://me:{}@127.0.0.1:8080/a/b.tar.gz from byte 0",
-    "Failed to parse: 'http://me:{}@mirror.test/simple/'",
-    "--remote_cache=grpcs://me:{}@farm.test",
-    "a=http://open.test/x,http://me:{}@mirror.test",
-    "password = {} and more",
-    "  [line  2]: 'password={}\\n'",
-    "TWINE_PASSWORD={} tfwheels publish",
-    "--remote_header=x-farm-api-key={}",
-    "--action_env=GITHUB_TOKEN={}",
-    "> Authorization: Bearer {}",
-    "twine upload --password {} a.whl",
-    '{{"client_secret": "{}"}}',
-    "token: {}",
-]
-PLAIN = st.text(string.ascii_letters + string.digits + "-_", max_size=12).map("Zq7{}Xw9".format)
-PLAIN_PLACES = [
-    "https://{}@mirror.test/simple",
-    "https://mirror.test/t/{}/conda-forge",
-    "https://mirror.test/debian?token={}",
-    "https://mirror.test/a.whl?se=1&sig={}&sp=r",
-    "proxy=me:{}@proxy.test:3128",
-    "Using pypi-AgEIcHlwaS5vcmcCJ{}",
-]
-LINES = st.one_of(
-    st.builds(str.format, st.sampled_from(PLACES), SECRETS),
-    st.builds(str.format, st.sampled_from(PLAIN_PLACES), PLAIN),
-)
+SECRET = "zqvxwjkhgfd"
 
 
-@pytest.mark.parametrize("place", PLACES + PLAIN_PLACES)
-@settings(max_examples=25)
-@given(data=st.data())
-def test_no_part_of_a_secret_shows(place, data):
-    line = place.format(data.draw(SECRETS if place in PLACES else PLAIN))
-    said = redact(f"before\n{line}\nafter")
-    assert "Zq7" not in said and "Xw9" not in said
-    assert said.startswith("before\n") and said.endswith("\nafter")
-    assert redact(said) == said
-
-
-@given(st.lists(LINES, max_size=4), st.sampled_from([None, 2]))
-def test_json_stays_json(lines, indent):
-    assert len(json.loads(redact(json.dumps(lines, indent=indent)))) == len(lines)
-
-
-def test_the_host_and_the_path_are_still_named():
-    assert redact("http://me:a/b#c@mirror.test/x?sig=1&a=2") == (
-        "http://****@mirror.test/x?sig=****&a=****"
-    )
-    assert redact("It said: open sesame", known=["open sesame", ""]) == "It said: ****"
+@pytest.mark.parametrize("value", ["abc", f'{SECRET} it\'s "$x" \\1', "é" + SECRET])
+def test_a_setting_is_hidden_however_it_is_quoted(value):
+    note_setting("NEXUS_X", value)
+    flag = f"--repo_env=NEXUS_X={value}"
+    for text in (flag, shlex.join([flag]), json.dumps(flag), f"NEXUS_X={shlex.quote(value)}"):
+        assert mask(text).strip("'\"").endswith("NEXUS_X=****")
+    assert (value in redact(f"It said {value}.")) == (len(value) < 8)
 
 
 @pytest.mark.parametrize(
-    "text",
+    "flags",
     [
-        "https://feeds.test/org/_packaging/feed@Release/pypi/simple",
-        "images.test/manylinux:2014@sha256:0123 manylinux:2014@sha256:0123",
-        "libc.so.6:memcpy@GLIBC_2.14 @@ruy//ruy:context @ruy//ruy:context pkg:pypi/numpy@1.26.4",
-        "PIP_EXTRA_INDEX_URL=file:///srv/t/site/ pip install tokenizers==0.1 token==1",
-        "Set TWINE_USERNAME and TWINE_PASSWORD to an account that may read it.",
-        "a.cc:1:2: error: unexpected token: x; in xla::token::Make",
+        [f"--repo_env=ANY_NAME={SECRET}"],
+        ["--action_env", f"ANY_NAME={SECRET}"],
+        [f"--define=NEXUS_PWD={SECRET}"],
+        [f"--repo_env=https_proxy=http://me:a/{SECRET}@proxy.test"],
+        [f"--registry=https://me:{SECRET}@mirror.test"],
     ],
 )
-def test_other_text_is_left_alone(text):
-    assert redact(text) == text
+@pytest.mark.parametrize("form", [[], ["--json"]])
+def test_a_bazel_flags_secret_is_not_shown(tfwheels, flags, form):
+    typed = [f"--bazel-flag={each}" for each in flags]
+    done = tfwheels("build", "lite-2.14", "--python=3.11", "--dry-run", *typed, *form)
+    assert done.returncode == 0 and "****" in done.stdout
+    assert SECRET not in done.stdout + done.stderr
 
 
-@pytest.mark.parametrize("first", [(), ("-d",)])
-def test_a_mistyped_command_does_not_echo_its_password(tfwheels, first):
-    done = tfwheels(*first, "publish", "https://me:Zq7/Xw9@index.invalid/")
-    assert done.returncode == 1 and "Zq7" not in done.stdout + done.stderr
+def test_text_that_only_looks_secret_is_kept(in_process, tmp_path):
+    innocent = ["//pkg:token=a", "--define=token=a", "--repo_env=CC=/usr/bin/clang"]
+    flags = [f"--bazel-flag={each}" for each in innocent]
+    said = in_process("build", "lite-2.14", "--dry-run", *flags).stdout
+    assert all(each in said for each in innocent)
+    for text in ("patch:fix@v2.1.patch", "file:///a:b/fix@v2.1.patch", "https://h:8443/a@b/"):
+        assert redact(text) == text
+
+
+@pytest.mark.parametrize("word", [f"https://me:a/{SECRET}@index.invalid/", f"-p{SECRET}"])
+def test_a_mistyped_command_does_not_echo_its_password(tfwheels, word):
+    done = tfwheels("publish", word)
+    assert done.returncode == 1 and SECRET not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [
+        {"TFWHEELS_DEBIAN_MIRROR": f"http://HOST/{SECRET}/debian"},
+        {"TFWHEELS_PYPI_MIRROR": f"http://HOST/simple?key={SECRET}"},
+        {"TFWHEELS_CONDA_MIRROR": f"http://me:a/{SECRET}@HOST/conda-forge"},
+        {"TFWHEELS_DEBIAN_MIRROR": "http://HOST/", "http_proxy": f"me:a/{SECRET}@HOST"},
+    ],
+)
+def test_a_mirrors_or_proxys_secret_is_not_shown(tfwheels, settings):
+    with serving(Files) as url:
+        host = url.removeprefix("http://")
+        env = {name: value.replace("HOST", host) for name, value in settings.items()}
+        done = tfwheels("doctor", env=env | {"no_proxy": "", "NO_PROXY": ""})
+    assert host in done.stdout and SECRET not in done.stdout + done.stderr

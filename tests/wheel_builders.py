@@ -106,6 +106,18 @@ RELEASED = {  # File name and SHA-256, by a short name.
         "markupsafe-3.0.3-cp312-cp312-manylinux_2_31_riscv64.manylinux_2_39_riscv64.whl",
         "94c6f0bb423f739146aec64595853541634bde58b2135f27f61c1ffd1cd4d16a",
     ),
+    "litert-2.1.5": (
+        "ai_edge_litert-2.1.5-cp311-cp311-manylinux_2_27_x86_64.whl",
+        "7c54e45589831fbaeec1481df530e336d0112002a6193bc28f7aafa5f4898a3a",
+    ),
+    "ctranslate2-4.5.0": (
+        "ctranslate2-4.5.0-cp311-cp311-manylinux_2_17_x86_64.manylinux2014_x86_64.whl",
+        "89db5b18dfc7f7bf84cafaf7cc36e885aafcaeac936977eefd3e4768fd7b2879",
+    ),
+    "numpy-2.4.1": (
+        "numpy-2.4.1-cp311-cp311-manylinux_2_27_x86_64.manylinux_2_28_x86_64.whl",
+        "538bf4ec353709c765ff75ae616c34d3c3dca1a68312727e8f2676ea644f8509",
+    ),
     "markupsafe-musl": (
         "MarkupSafe-3.0.2-cp312-cp312-musllinux_1_2_aarch64.whl",
         "2181e67807fc2fa785d0592dc2d6206c019b9502410671cc905d132a92866557",
@@ -290,9 +302,10 @@ def make_elf(
     body = symbols + needs + strings + data
     dynamic_at, end = start + len(body), start + len(body + dynamic)
     segments = segment(1, 0, end, align) + segment(2, dynamic_at, len(dynamic), 8)
+    segments += segment(0x6474E551, 0, 0, 16)  # A stack that is not executable.
     section = pack("II4WII2W", 0, 11, 0, 0, start, len(symbols), 0, 0, 0, 0)
     size = 64 if bits == 64 else 52
     header = b"\x7fELF" + pack("3B9x", bits // 32, 1 if order == "<" else 2, 1)
     header += pack("HHI3WI", 3, machine, 1, 0, size, end, flags)
-    header += pack("6H", size, len(segments) // 2, 2, len(section), 1, 0)
+    header += pack("6H", size, len(segments) // 3, 3, len(section), 1, 0)
     return (header + segments).ljust(start, b"\0") + body + dynamic + section

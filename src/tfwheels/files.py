@@ -5,6 +5,7 @@ import hashlib
 import io
 import json
 import os
+import re
 import secrets
 import shutil
 import stat
@@ -27,11 +28,11 @@ def as_text(
     return io.TextIOWrapper(file, json.detect_encoding(file.peek(4)), errors, newline)
 
 
-def read_text(path: Path, errors: str = "replace") -> str:
-    """A settings file, a patch or one of our formats, with plain newlines."""
+def read_text(path: Path, errors: str = "replace", newline: str | None = None) -> str:
+    """A settings file, a patch or one of our formats. `errors` and `newline` are as for `open`."""
     too_large = path.stat().st_size > MAX_TEXT  # A pipe has no size, so it is counted as well.
     try:
-        with path.open("rb") as file, as_text(file, errors) as reader:
+        with path.open("rb") as file, as_text(file, errors, newline) as reader:
             text = "" if too_large else reader.read(MAX_TEXT + 1)
     except UnicodeError as error:
         raise Error(f"{path} is not {error.args[0]} text.", "Save it as UTF-8.") from error
@@ -54,6 +55,22 @@ def atomic(path: Path) -> Iterator[Path]:
         with partial.open("rb") as file:
             os.fsync(file.fileno())
         partial.replace(path)
+
+
+def claim(path: Path, signature: bytes) -> None:
+    """Make sure that --out can be written, and that it replaces only a file of the same kind.
+
+    `signature` is a regular expression for the start of such a file.
+    """
+    remedy = "Give --out the name of a new file."
+    if os.path.lexists(path):
+        if not path.is_file():
+            raise Error(f"{path} is not a file.", remedy)
+        with path.open("rb") as file:
+            if (start := file.read(1024)) and not re.match(signature, start, re.S):
+                raise Error(f"{path} holds something else, which would be lost.", remedy)
+    path.parent.mkdir(parents=True, exist_ok=True)
+    tempfile.TemporaryFile(dir=path.parent).close()
 
 
 def staging(parent: Path | None = None) -> AbstractContextManager[Path]:

@@ -9,7 +9,6 @@ import msgspec
 
 from tfwheels.errors import Error
 from tfwheels.files import atomic, read_text
-from tfwheels.redaction import redact
 
 T = TypeVar("T")
 
@@ -22,17 +21,15 @@ class Format(Generic[T]):
     version: int
     schema: type[T]
     remedy: str
-    redacted: bool = False  # For one that quotes flags or a program's output.
 
     def dumps(self, value: T) -> str:
         header = {"format": f"tfwheels-{self.name}", "format_version": self.version}
-        encoded = msgspec.json.encode(header | msgspec.to_builtins(value))
-        return msgspec.json.format(encoded, indent=2).decode() + "\n"
+        text = json.dumps(header | msgspec.to_builtins(value), indent=2, ensure_ascii=False)
+        return text.encode(errors="replace").decode() + "\n"  # A file's name may not be UTF-8.
 
     def write(self, path: Path, value: T) -> None:
         with atomic(path) as partial:
-            text = self.dumps(value)
-            partial.write_text(redact(text) if self.redacted else text, encoding="utf-8")
+            partial.write_text(self.dumps(value), encoding="utf-8")
 
     def read(self, path: Path) -> T:
         try:

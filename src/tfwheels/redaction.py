@@ -1,58 +1,75 @@
-"""Hides passwords and tokens. All that is printed, logged or put in a receipt passes here."""
+"""Keeps passwords and tokens out of what is printed, logged or stored.
 
+A secret cannot be told by its looks. So each one is noted here at the moment when we read it, from
+a setting or a flag, and exactly that text is hidden from then on.
+"""
+
+import json
 import re
+import shlex
 from collections.abc import Iterable
+from contextlib import suppress
+from urllib.parse import unquote, urlsplit
 
 HIDDEN = "****"
 
-_NAME = r"(?:passw(?:or)?d|secret|(?:api|access|secret)[-_]?key|authorization|token)"
-_CLOSING = "\"'\\)]},"  # Left in place, so that quoted text and JSON stay well formed.
+_DISTINCTIVE = 8  # A shorter secret is hidden only beside its name, as it may be an ordinary word.
 
-# In each, the secret is the last group that takes part.
-_SECRETS = (
-    # A line of a settings file, whose value may have spaces.
-    re.compile(rf"^[ \t]*[\w.-]*{_NAME}[ \t]*[=:][ \t]+(\S.*)", re.I | re.M),
-    # A flag, a variable or a header. In prose, "token:" is a parser's.
-    re.compile(
-        rf"{_NAME}(?:[ \t]*=|(?<!\w token)[\"']?:)(?![=:])[ \t]*(?:\\?[\"'])?"
-        r"(?:(?:basic|bearer|token) +)?(\S+)",
-        re.I,
-    ),
-    re.compile(r"--(?:password|token) +(?!-)(\S+)"),
-    # Tokens that show their kind: PyPI's, GitHub's and GitLab's.
-    re.compile(r"\b(pypi-Ag[\w-]{20,}|gh[pousr]_\w{20,}|github_pat_\w{20,}|glpat-[\w-]{20,})"),
+# People leave / and # in a password unescaped, so a login runs up to the last @.
+_LOGIN = re.compile(
+    r"(?<=://)(?!git@)(?:[^\s/:@\[]{0,300}:(?!\d+[/?#])\S{0,2000}|[^\s/]{1,2000})(?=@(?!sha256:))"
 )
-_ADDRESS = re.compile(r"(?<!\S)(?=\S*(?:://|@))\S+")
-# Up to the last @, since people leave / and # in a password unescaped. A path may have an @ too.
-_LOGIN = re.compile(r"://(?=[^/]*(?::|$))")
-_BARE_LOGIN = re.compile(r"(^|[\"'=])[\w.%-]+:[^:/][^/]*$")  # As pip takes a proxy.
-_HOST = re.compile(r"(?!sha256:)[a-z0-9-]+[.:][a-z0-9]")
-_IN_PATH = re.compile(r"(?:(?<=/t/)[^/]+(?=/)|[?&][\w.-]+=([^&]+))")  # conda's token; a query.
+_QUERY = re.compile(r"(https?://[^\s?]{1,2000}\?)([^\s\"')]+)")
+
+# Some mirrors take a token as a folder of their address. Only these words are known to be none.
+_FOLDER = re.compile(
+    r"(?:[-_.+/]|\d{1,2}(?!\d)|all|anaconda|api|apt|archive|artifactory|cache|channels?|cloud|conda"
+    r"|debian|forge|get|github|index|linux|local|main|mirrors?|nexus|org|packages|proxy|public|pub"
+    r"|pypi|python|remote|repository|repo|root|simple|snapshot|t|virtual|web|wheels|whl)*+"
+)
+
+_phrases: dict[str, str] = {}  # A secret with its surroundings, and what to show in their place.
+_secrets: set[str] = set()
+
+
+def note_setting(name: str, value: str) -> None:
+    """The value of NAME=VALUE may be a secret, however a shell or JSON then quotes it."""
+    quoted = shlex.quote(value)
+    for spelling in (value, quoted, shlex.quote(f" {value}")[2:-1], json.dumps(value)[1:-1]):
+        _phrases[f"{name}={spelling}"] = f"{name}={HIDDEN}"
+    _secrets.add(value)
+
+
+def note_address(url: str) -> None:
+    """The address of a mirror or a proxy may have a secret in its login, path or query."""
+    login, at, _ = url.split("://", 1)[-1].rpartition("@")
+    if at and (":" in login or "/" not in login):
+        password = login.partition(":")[2] or login  # Some servers take a token as the name.
+        _phrases[f"{login}@"] = f"{HIDDEN}@"
+        _secrets.update((password, unquote(password)))
+    with suppress(ValueError):
+        parts = urlsplit(url)
+        folders = [it if _FOLDER.fullmatch(it) else HIDDEN for it in parts.path.split("/")]
+        if parts.scheme.startswith("http") and HIDDEN in folders:
+            host = parts.netloc.rpartition("@")[2]
+            _phrases[host + parts.path] = host + "/".join(folders)
+        if parts.query:
+            _phrases[f"?{parts.query}"] = f"?{HIDDEN}"
+
+
+def mask(text: str) -> str:
+    """For any text. It changes only logins in URLs, and noted secrets beside their names."""
+    for phrase in sorted(_phrases, key=len, reverse=True):
+        if phrase in text:
+            whole = re.escape(phrase) + r"(?!\w)" * phrase[-1].isalnum()
+            text = re.sub(whole, _phrases[phrase].replace("\\", r"\\"), text)
+    return _LOGIN.sub(HIDDEN, text)
 
 
 def redact(text: str, known: Iterable[str] = ()) -> str:
-    """`known` secrets are hidden wherever they stand, and others by the place that they are in."""
-    for secret in sorted(filter(None, known), key=len, reverse=True):
+    """For what another program or a server says, which may repeat a secret in any place."""
+    text = mask(text)
+    distinctive = (each for each in _secrets if len(each) >= _DISTINCTIVE)
+    for secret in sorted({*distinctive, *filter(None, known)}, key=len, reverse=True):
         text = text.replace(secret, HIDDEN)
-    text = _ADDRESS.sub(_address, text)
-    for pattern in _SECRETS:
-        text = pattern.sub(_hide, text)
-    return text
-
-
-def _address(word: re.Match[str]) -> str:
-    text = word[0]
-    login, at, place = text.rpartition("@")
-    if at and (start := _LOGIN.search(login)):
-        text = f"{login[: start.end()]}{HIDDEN}@{place}"
-    elif _HOST.match(place) and (start := _BARE_LOGIN.search(login)):
-        text = f"{login[: start.end(1)]}{HIDDEN}@{place}"
-    scheme, separator, rest = text.partition("://")
-    return scheme + separator + (rest if scheme.endswith("file") else _IN_PATH.sub(_hide, rest))
-
-
-def _hide(match: re.Match[str]) -> str:
-    group = match.lastindex or 0
-    secret = match[group].rstrip(_CLOSING)
-    before = match[0][: match.start(group) - match.start()]
-    return before + (HIDDEN if secret else "") + match[group][len(secret) :]
+    return _QUERY.sub(lambda url: url[1] + re.sub(r"=[^&]+", f"={HIDDEN}", url[2]), text)

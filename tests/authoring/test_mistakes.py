@@ -81,7 +81,7 @@ UNUSABLE = [
 LOADABLE = [
     ("2.8-requirements", "2.8-requirement", "patches: ", "mean tf-2.8-requirements.patch?"),
     ("needs=", 'patches=("no.patch",), needs=', "dependencies[0].patches: ", "does not exist"),
-    ("tf-2.8-requirements.patch", "wide.patch", "patches: wide.patch", "save it as UTF-8"),
+    ("tf-2.8-requirements.patch", "wide.patch", "patches: ", "wide.patch is not a patch"),
     (*field('smoke_test="smoke.py"'), "smoke_test: ", "does not exist"),
     (*field('smoke_test="wide.patch"'), "smoke_test: ", "is not Python"),
     ('"2.9.3"', '"v2.9.3"', "source: ", "as X.Y.Z"),

@@ -26,7 +26,7 @@ GB = 10**9
 def test_one_check_lists_everything_that_is_wrong(site, tmp_path, request):
     request.addfinalizer(lambda: site.patch("patched"))
     site.patch("patched", old="something else")
-    (tmp_path / "patch").symlink_to(shutil.which("patch"))
+    (tmp_path / "git").symlink_to(shutil.which("git"))
     (tmp_path / "file").touch()
     flags = [
         "--python",
@@ -57,9 +57,8 @@ def test_too_little_memory_and_disk_are_refused_before_any_download(tmp_path, mo
     entry, small = catalog.find("lite-2.14"), replace(Machine.here(), memory=2 * GB)
     with running("test", Lines()) as runner, pytest.raises(Problems) as raised:
         runner.machine = small
-        build(
-            choose(entry, entry.recipe, Options(), small), Wheelhouse(tmp_path), runner, Outcome()
-        )
+        request = choose(entry, entry.recipe, Options(), small)
+        build(request, Wheelhouse(tmp_path), runner, Outcome(request))
     memory, disk = (error.message for error in raised.value.errors)
     assert "2.5 GB of memory for one compiler; there is 2.0 GB" in memory
     assert "1.0 GB free" in disk

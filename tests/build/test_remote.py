@@ -56,7 +56,9 @@ def test_addresses(given, url, instance):
         (f"grpc://ci:{SECRET}@[::1]:1", None, "cannot give credentials"),
         ("http://farm.test", "grpc://farm.test", "HTTP cache together with an executor"),
         ("grpc://farm.test/a", "grpc://farm.test/b", "different instances"),
-        (f"grpc://a:{SECRET}@farm.test:1", "grpc://farm.test:2", "different logins"),
+        (f"grpcs://a:{SECRET}@farm.test:1", "grpcs://farm.test:2", "different logins"),
+        (f"grpc://a:{SECRET}@farm.test:1", None, "would go to farm.test unencrypted"),
+        (f"http://a:{SECRET}@farm.test", None, "would go to farm.test unencrypted"),
     ],
 )
 def test_a_bad_address_is_refused_and_not_repeated(cache, executor, message):
@@ -77,7 +79,7 @@ def test_a_bad_header_is_refused_and_not_repeated(monkeypatch):
 def test_the_helper_gives_any_header_unchanged(monkeypatch, tmp_path):
     value = 'it\'s "$HOME" `id` \\n %s'
     monkeypatch.setenv(bazel.HEADERS, f"X-Key: {value}\n\nx-team=ml\n")
-    cache = Remote.of("grpc://a:b@farm.test", None).cache
+    cache = Remote.of("grpcs://a:b@farm.test", None).cache
     assert bazel.write_helper(cache, tmp_path / "helper").endswith(f"=farm.test={tmp_path}/helper")
     said = json.loads(subprocess.check_output([tmp_path / "helper", "get"], input=b"{}"))
     assert said["headers"] == {"x-key": [value], "x-team": ["ml"], "authorization": ["Basic YTpi"]}
@@ -90,7 +92,6 @@ def test_the_helper_gives_any_header_unchanged(monkeypatch, tmp_path):
         f"--remote_exec_header x-key={SECRET}",
         f"--bes_header=x-key={SECRET}",
         f"--remote_cache=grpc://{SECRET}.test",
-        f"--bes_backend=grpcs://ci:{SECRET}@farm.test",
     ],
 )
 def test_a_bazel_flag_with_credentials_is_refused(flag):

@@ -34,7 +34,7 @@ def test_a_wrong_file_of_500_mb_is_refused_unread(in_process, tmp_path, line):
 @pytest.mark.parametrize(
     ("line", "named"),
     [
-        ("$0 index --out small/site", "small/site"),
+        ("$0 index --allow-untested --out small/site", "small/site"),
         ("$0 rename --wheel wheelhouse/*.whl --name x --wheelhouse small/house", "small/house"),
         ("$0 check --json >/dev/full", "standard output"),
     ],

@@ -10,13 +10,10 @@ import pytest
 
 from tfwheels.cli import progress, summaries
 from tfwheels.cli.progress import Lines, Pace, duration
-from tfwheels.machine import Machine
-from tfwheels.plan.options import Options
-from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import File
 from tfwheels.run.build import Outcome
-from tfwheels.run.choose import choose
 from tfwheels.steps.fetch import Fetch, Unpack
+from tfwheels.target import Target, find_arch
 
 LOG = Path("/logs/one.log")
 FETCH = Fetch(title="fetch a.tar", file=File("github:a.tar", "0" * 64))
@@ -116,33 +113,10 @@ def test_time_left_starts_afresh_with_a_retry_and_keeps_little():
     assert pace.left(161) == "about 9 min left" and len(pace.samples) < 130
 
 
-@pytest.mark.parametrize(
-    ("recipe", "arch", "made", "beside", "said"),
-    [
-        (
-            "lite-2.14",
-            "aarch64",
-            ["tflite_runtime-2.14.1"],
-            "",
-            "-f 'my w' tflite-runtime==2.14.1\n",
-        ),
-        ("lite-2.14", "aarch64", ["tflite_runtime-2.14.1"], "+a72", "tflite-runtime===2.14.1\n"),
-        ("lite-2.14", "armv7l", ["tflite_runtime-2.14.1"], "", "venv --system-site-packages"),
-        (
-            "2.6",
-            "aarch64",
-            ["h5py-3.1.0", "tensorflow_aarch64-2.6.5"],
-            "",
-            "tensorflow-aarch64==2.6.5 --prefer-binary\n",
-        ),
-    ],
-)
-def test_a_build_closes_with_how_to_install(tmp_path, capsys, recipe, arch, made, beside, said):
-    (house := tmp_path / "my w").mkdir()
-    (house / f"{made[-1]}{beside}-cp39-cp39-linux_{arch}.whl").touch()
-    entry, receipt = catalog.find(recipe), SimpleNamespace(build=SimpleNamespace(python="3.9"))
-    request = choose(entry, entry.recipe, Options(arch=arch), Machine.here()).request
-    delivered = {house / f"{each}-cp39-cp39-linux_{arch}.whl": receipt for each in made}
-    summaries.show_install(request, Outcome(delivered, {}), house)
+@pytest.mark.parametrize("arch", ["aarch64", "armv7l"])
+def test_a_build_for_another_machine_closes_with_how_to_install_there(tmp_path, capsys, arch):
+    house, request = tmp_path / "my w", SimpleNamespace(target=Target(find_arch(arch)))
+    summaries.show_install(Outcome(request, wheels={"3.9": [house / "a.whl"]}), house)
     shown = capsys.readouterr().err
-    assert said in shown and f"scp -r '{house}' TARGET:" in shown
+    assert f"scp -r '{house}' TARGET:" in shown and shown.endswith("install './my w/a.whl'\n")
+    assert ("--system-site-packages" in shown) == (arch == "armv7l")

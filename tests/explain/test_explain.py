@@ -21,8 +21,8 @@ from tfwheels.explain import examine, explain
 from tfwheels.explain import log as logs
 from tfwheels.explain.log import Line
 from tfwheels.explain.message import messages
+from tfwheels.explain.secrets import without_secrets
 from tfwheels.explain.symbols import demangle, owner
-from tfwheels.redaction import redact
 
 HERE = Path(__file__).parent
 SAMPLES = tomllib.loads((HERE / "samples.toml").read_text())
@@ -129,20 +129,8 @@ def test_names_that_cause_and_no_other(kind, log):
         ("libodd.so.2: cannot open shared object file", "`apt-file search libodd.so.2`"),
         ("a.c:1:9: fatal error: Python.h: No such file or directory", "apt install python3-dev"),
         ("a.c:1:9: error: x [-Werror=array-bounds]", "--copt=-Wno-array-bounds"),
-        ("No matching distribution found for tensorflow==2.6.0", "x86_64 with Python 3.6 to 3.9"),
-        ("No matching distribution found for tensorflow==2.99", "not on PyPI"),
-        (
-            "python3.8 on ppc64le\nNo matching distribution found for tensorflow~=2.6.0",
-            "`tfwheels build 2.6 --python 3.8 --arch ppc64le`",
-        ),
-        (
-            "/usr/lib/python3.12\nNo matching distribution found for tflite-runtime",
-            "`tfwheels build lite-2.14 --python 3.12 --arch ARCH`",
-        ),
-        (
-            "Could not find a version that satisfies the requirement a==1 (from versions: 2, 3, 4)",
-            "pip sees only 2 to 4",
-        ),
+        ("No matching distribution found for tflite-runtime", "`tfwheels build lite-2.22 "),
+        ("No matching distribution found for ai-edge-litert", "`tfwheels build lite-2.22 "),
         (r"ValueError: Could not open 'C:\models\a.tflite'.", r"read C:\models\a.tflite: "),
     ],
 )
@@ -212,7 +200,7 @@ def test_reads_other_languages(log, kind):
 def test_advice_uses_only_fields_that_every_wording_gives():
     """A kind that tests a field fits only where that field is."""
     sources = {"name": {"symbol"}, "install": {"library", "header", "program", "link"}}
-    sources |= dict.fromkeys(("project", "wheels", "build"), frozenset({"requirement"}))
+    sources |= dict.fromkeys(("project",), frozenset({"requirement"}))
     for name, message, signatures in messages():
         for kind, signature in product((message, *message.kinds.values()), signatures):
             patterns = map(re.compile, [*message.where.values(), *kind.where.values()])
@@ -220,7 +208,10 @@ def test_advice_uses_only_fields_that_every_wording_gives():
             given = given.union(*(pattern.groupindex for pattern in patterns))
             for used in re.findall(r"\{(\w+)\}", kind.cause + kind.remedy):
                 assert given & {used, *sources.get(used, ())}, (name, used)
-            assert bool(kind.cause) == bool(kind.remedy) and redact(kind.remedy) == kind.remedy
+            assert (
+                bool(kind.cause) == bool(kind.remedy)
+                and without_secrets(kind.remedy) == kind.remedy
+            )
 
 
 def test_a_caught_exception_gives_way_unless_it_names_a_cause():
@@ -325,6 +316,7 @@ FORMS = {
     "curly quotes": lambda log: re.sub("['`]", "\u2019", log).replace('"', "\u201d"),
     "windows-1252": lambda log: log.replace("'", "\u2019").encode("cp1252"),
     "no-break spaces": lambda log: log.replace(" ", "\xa0"),
+    "after NUL bytes": lambda log: "\0" * 20_001 + log,
     "no last newline": lambda log: log.rstrip("\n"),
     **{
         encoding: lambda log, encoding=encoding: log.encode(encoding)

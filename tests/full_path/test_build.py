@@ -52,7 +52,7 @@ def test_each_python_gets_a_named_repaired_and_tested_wheel(run, tmp_path, recip
     assert made["3.10"]["build"]["actions"] == {"run": 2, "reused": 38}
     compiles = [line for line in calls(tmp_path) if "--build_event_json_file" in line]
     assert [line.strip().endswith(target) for line in compiles] == [True, True]
-    assert "pip install tensorflow-" in run("index", "--out=site").stdout
+    assert "# To install tensorflow-" in run("index", "--out=site").stdout
     assert len(list(tmp_path.glob("site/*/*.whl"))) == 2 + (recipe == "configured")
 
 

@@ -15,13 +15,13 @@ def test_a_patched_archive_with_a_build_tag_says_so_in_its_name_and_receipt(run,
     done = run("build", "configured", "--engine=host", "--python=3.9", *flags)
     h5py, tensorflow = json.loads(done.stdout)["wheels"]
     assert (h5py["wheel"], h5py["build"]["changes"]) == ("h5py-1.0-3-py3-none-any.whl", [])
-    assert re.match(r"tensorflow_\w+-2\.8\.4\+local\.\w+-3-cp39-", tensorflow["wheel"])
+    assert re.match(r"tensorflow_\w+-2\.8\.4\+patched\.\d{14}\.\w{8}-3-cp39-", tensorflow["wheel"])
     names = [each["name"] for each in tensorflow["build"]["changes"]]
     assert names == ["source:fork.tar.gz", "patch:mine.patch"]
     assert not [each for each in tensorflow["build"]["inputs"] if "archive/v2.8" in each["name"]]
     (notes,) = tmp_path.glob("cache/work/*/tree/out/NOTES")
     assert notes.read_text() == "Mine.\n"
-    assert "+local." in run("index", "--out=site").stdout
+    assert "+patched." in run("index", "--out=site").stdout
 
 
 def test_a_patch_that_does_not_apply_stops_the_build_at_its_start(run, tmp_path):

@@ -11,10 +11,10 @@ def test_it_counts_up_to_its_total_and_closes_with_times_and_how_to_install(run)
     assert {int(each[0]) for each in started} == set(range(1, total + 1))
     assert all(Path(each[2]).is_file() for each in started)
     closing = said.partition("\nWall time: ")[2]
-    assert re.search(
-        r"Python 3.9, 3.10:\n.*\n.*pip install -f wheelhouse tensorflow-\S+ --prefer-binary",
-        closing,
-    )
+    for python in ("9", "10"):
+        assert re.search(
+            rf"Python 3.{python}:\n.*pip install .* ./wheelhouse/\S+-cp3{python}-", closing
+        )
 
 
 def test_doctor_passes_a_build_that_then_succeeds_and_needs_no_mirror_after_it(run):

@@ -93,7 +93,9 @@ def test_the_recipe_agrees_with_the_releases_metadata(rehearsal):
     """Whatever differs from upstream's requirements, a patch's header gives the reason."""
     recipe, arch = rehearsal.entry.recipe, rehearsal.arch
     assert recipe.pythons == released_pythons(rehearsal.name)
-    reasons = " ".join(rehearsal.entry.read(each).partition("\n--- ")[0] for each in recipe.patches)
+    reasons = " ".join(
+        rehearsal.entry.patch(each).partition("\n--- ")[0] for each in recipe.patches
+    )
     reasons += " keras" * (rehearsal.name in ("2.16", "2.17"))  # `repair` caps it.
     for python in recipe.pythons:
         ours, theirs = (

@@ -1,5 +1,4 @@
 import os
-import shlex
 import subprocess
 import sys
 import threading
@@ -85,22 +84,28 @@ def make(tmp_path):
     return make
 
 
-@pytest.fixture
-def install(tmp_path_factory):
-    """Run a printed command with real pip, a folder standing in for PyPI. Returns the files."""
+@pytest.fixture(params=["pip", "uv"])
+def install(request, tmp_path_factory):
+    """Run printed commands with a real installer, into one environment. Returns its files.
 
-    def install(command, pypi=None):
-        setting, pip, *arguments = shlex.split(command)
-        name, _, url = setting.partition("=")
-        target = tmp_path_factory.mktemp("site")
-        main_index = (pypi or tmp_path_factory.mktemp("empty")).as_uri()
-        env = {name: url, "PIP_INDEX_URL": main_index, "PIP_CONFIG_FILE": os.devnull}
-        options = ["--target", target, "--no-cache-dir", "--disable-pip-version-check"]
-        done = subprocess.run(
-            [sys.executable, "-m", pip, *arguments, *options], env=env, capture_output=True
-        )
+    `pypi` is the address of the main index.
+    """
+    venv = tmp_path_factory.mktemp("venv")
+    subprocess.run([sys.executable, "-m", "venv", "--without-pip", venv], check=True)
+    python = venv / "bin/python"
+    installers = {
+        "pip": f'{sys.executable} -m pip --python {python} --no-cache-dir "$@"',
+        "uv": f'{sys.executable} -m uv pip "$@" --python {python} --no-cache --no-config',
+    }
+
+    def install(script, pypi=None):
+        index = pypi or tmp_path_factory.mktemp("empty").as_uri()
+        env = {"PIP_INDEX_URL": index, "UV_INDEX_URL": index, "PIP_CONFIG_FILE": os.devnull}
+        env["PIP_DISABLE_PIP_VERSION_CHECK"] = "1"
+        shell = f"pip() {{ {installers[request.param]}; }}\n{script}"
+        done = subprocess.run(["/bin/sh", "-ec", shell], env=env, capture_output=True)
         assert done.returncode == 0, done.stderr
-        return {path.name: path.read_text() for path in target.glob("*.py")}
+        return {path.name: path.read_text() for path in venv.glob("lib/*/site-packages/*.py")}
 
     return install
 

@@ -78,7 +78,7 @@ def test_flags_come_before_the_environment_and_that_before_pypirc(pypirc, monkey
 @pytest.mark.parametrize("path", ["", "/", "/legacy/"])
 def test_the_index_is_guessed_from_the_upload_address(path):
     destination = find_destination(url=f"https://lab.invalid/team{path}")
-    assert destination.extra_index_url == "https://lab.invalid/team/simple/"
+    assert destination.index.url == "https://lab.invalid/team/simple/"
 
 
 @pytest.mark.parametrize("userinfo", ["me:s3cr3t%2F", "me:s3cr3t@at", "s3cr3t"])

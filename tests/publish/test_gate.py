@@ -10,11 +10,12 @@ from pathlib import Path
 import pytest
 from wheel_builders import make_elf, make_wheel
 
+from tfwheels.errors import Error
 from tfwheels.files import sha256
 from tfwheels.wheel.check import PYPI_SIZE_LIMIT
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.gate import Policy, admit
-from tfwheels.wheelhouse.receipt import Receipt, Trial
+from tfwheels.wheelhouse.receipt import BENCH_TRIAL, Receipt, Trial
 
 HOUSE = Path("wheelhouse")
 
@@ -24,7 +25,9 @@ def verbs(run, server, password):
     """Both ways out. Each gives the command's result, and the hashes that have left by it."""
 
     def index(out="out"):
-        return run("index", "--out", out), set(map(sha256, Path(out).rglob("*.whl")))
+        return run("index", "--out", out, "--allow-untested"), set(
+            map(sha256, Path(out).rglob("*.whl"))
+        )
 
     def publish(*flags):
         done = run("publish", "--repository-url", server.url, *flags)
@@ -124,9 +127,34 @@ def test_a_wheel_from_elsewhere_leaves_its_namesakes_receipt_alone(make):
     assert Wheelhouse(HOUSE).history(theirs, sha256(theirs)).status == "failed"
 
 
-def test_a_receipt_has_no_secret(make):
-    try_out(wheel := make(), True, mirror="https://me:s3cr3t@mirror.test/")
-    assert "s3cr3t" not in Path(f"{wheel}.receipt.json").read_text()
+def test_a_build_replaces_only_a_wheel_of_our_own(make):
+    house, new = Wheelhouse(HOUSE), make(code="# new", folder="cache")
+    theirs = make().read_bytes()
+    with pytest.raises(Error, match="was not built by tfwheels"):
+        house.add(new, Receipt.of(new))
+    assert (HOUSE / new.name).read_bytes() == theirs
+    make(pythons=("3.9",))
+    assert house.add(new, Receipt.of(new)).read_bytes() == new.read_bytes()
+
+
+@pytest.mark.parametrize("verb", [("repair",), ("rename", "--name", "other")])
+def test_an_edit_keeps_the_original_of_a_wheel_that_we_did_not_build(make, run, verb):
+    with zipfile.ZipFile(wheel := make(), "a") as archive:
+        archive.writestr("unlisted.py", "")
+    theirs = wheel.read_bytes()
+    assert "The original is kept" in run(*verb, "--wheel", wheel).stderr
+    assert [each.read_bytes() for each in HOUSE.glob("originals/*/*")] == [theirs]
+
+
+def test_bench_fails_a_wheel_but_cannot_pass_one(make):
+    wheel, house = make(passed=None), Wheelhouse(HOUSE)
+
+    def bench(agrees, time):
+        trial = Trial(BENCH_TRIAL, agrees, {"time": time})
+        return house.note(wheel, Receipt.of(wheel, (trial,))).status
+
+    assert (bench(True, "1"), bench(False, "2")) == ("untested", "failed")
+    assert (try_out(wheel, True, time="3").status, bench(True, "4")) == ("failed", "passed")
 
 
 def test_pypi_counts_in_mebibytes():
@@ -156,6 +184,7 @@ def test_no_sequence_ships_what_it_should_not(verbs, make, run, server, seed):
     def build():
         made = make(code=f"# {chance.randrange(3)}", folder="built", passed=None)
         seen.append(made.read_bytes())
+        (HOUSE / made.name).unlink(missing_ok=True)
         return Wheelhouse(HOUSE).add(made, Receipt.of(made))
 
     def replace(wheel):

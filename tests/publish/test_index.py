@@ -8,8 +8,8 @@ from pypi_simple import ProjectPage
 
 from tfwheels.files import locked, sha256
 from tfwheels.wheelhouse.distribution import Distribution, read_distributions
-from tfwheels.wheelhouse.publish.index import StaticIndex, write_indexes
-from tfwheels.wheelhouse.publish.pip_commands import install_commands
+from tfwheels.wheelhouse.folder import Wheelhouse
+from tfwheels.wheelhouse.publish import index
 
 
 def snapshot(folder):
@@ -17,26 +17,46 @@ def snapshot(folder):
     return {str(path.relative_to(folder)): path.read_bytes() for path in files}
 
 
-def test_pip_takes_our_wheels_and_each_variant_only_from_its_own_index(
-    run, make, install, tmp_path
-):
-    make(version="9.0", folder="theirs")
-    run("index", "--wheelhouse", "theirs", "--out", "pypi")
-    Path("pypi/helper").mkdir()
-    Path("pypi/helper/index.html").write_text('<a href="helper-3.2.tar.gz">newer, as source</a>')
-    make(requires_dist="helper"), make(version="1.0+x86.64.v3", requires_dist="helper")
+def test_each_variant_is_only_on_its_own_index(run, make, install):
+    make(requires_dist="helper"), make(version="2.0+x86.64.v3", requires_dist="helper")
     make("helper", "3.1")
-
-    commands = run("index", "--out", "my índex #1").stdout.splitlines()
-    assert [install(command, tmp_path / "pypi") for command in commands] == [
-        {"demo.py": f"VERSION = '{version}'\n", "helper.py": "VERSION = '3.1'\n"}
-        for version in ("1.0", "1.0+x86.64.v3")
-    ]
+    run("index", "--out", "out")
+    for folder, version in (("out", "1.0"), ("out/variant.x86.64.v3", "2.0+x86.64.v3")):
+        files = install("pip install --upgrade demo", Path(folder).absolute().as_uri())
+        assert files == {"demo.py": f"VERSION = '{version}'\n", "helper.py": "VERSION = '3.1'\n"}
 
 
-def test_pages_give_hashes_and_requires_python_as_text(make):
+def test_edits_share_one_address_where_pip_takes_the_newest(run, make, install):
+    for mark in ("patched.ffffffff", "patched.20261230.ffffffff", "patched.20261231.0000aaaa"):
+        run("index", "--out", "out", "--wheel", make(version=f"1.0+{mark}"))
+    assert "0000aaaa" in install("pip install demo", Path("out").absolute().as_uri())["demo.py"]
+    assert not list(Path("out").glob("variant.*"))
+
+
+def test_earlier_wheels_stay_with_their_receipts(run, make):
+    last_night = make()
+    run("index", "--out", "out")
+    last_night.unlink(), Path(f"{last_night}.receipt.json").unlink()
+    make(version="2.0")
+    assert "Removed" not in run("index", "--out", "out").stderr
+    page = ProjectPage.from_html("demo", Path("out/demo/index.html").read_text())
+    assert [each.version for each in page.packages] == ["1.0", "2.0"]
+    assert run("index", "--wheelhouse", "out/demo", "--out", "copy").returncode == 0
+
+
+def test_an_earlier_wheel_that_has_failed_since_is_yanked(run, make):
+    make()
+    run("index", "--out", "out")
+    make(passed=False).unlink(), make(version="0.9")
+    assert "is yanked" in run("index", "--out", "out").stderr
+    page = ProjectPage.from_html("demo", Path("out/demo/index.html").read_text())
+    assert {each.version: each.is_yanked for each in page.packages} == {"0.9": False, "1.0": True}
+
+
+def test_pages_give_hashes_and_requires_python_as_text(make, monkeypatch):
     wheel = make("My.Demo", requires_python='>=3.6,<4,==="><script>')
-    write_indexes(Path("out"), [StaticIndex(None, read_distributions([wheel])[0])], print)
+    monkeypatch.setattr(index, "admit", lambda *_, **__: read_distributions([wheel])[0])
+    index.write_site(Wheelhouse(wheel.parent), [wheel], Path("out"), None, print, prune=False)
     text = Path("out/my-demo/index.html").read_text()
     (file,) = ProjectPage.from_html("my-demo", text).packages
     assert (file.filename, file.digests) == (wheel.name, {"sha256": sha256(wheel)})
@@ -45,7 +65,7 @@ def test_pages_give_hashes_and_requires_python_as_text(make):
     assert '<a href="my-demo/">' in Path("out/index.html").read_text()
 
 
-def test_running_again_follows_the_wheelhouse_and_spares_other_files(run, make):
+def test_pruning_follows_the_wheelhouse_and_spares_other_files(run, make):
     gone = [make("gone"), make("edited"), make(version="1.0+avx2")]
     make()
     run("index", "--out", "out")
@@ -59,7 +79,9 @@ def test_running_again_follows_the_wheelhouse_and_spares_other_files(run, make):
     for wheel in gone:
         wheel.unlink()
     make("added")
-    assert "Removed out/gone/gone-1.0-py3-none-any.whl" in run("index", "--out", "out").stderr
+    assert (
+        "Removed out/gone/gone-1.0-py3-none-any.whl" in run("index", "--out=out", "--prune").stderr
+    )
     run("index", "--out", "fresh")
     assert snapshot("out") == snapshot("fresh") | theirs
     assert not Path("out/variant.avx2").exists()
@@ -77,7 +99,7 @@ def test_overwrites_no_file_that_it_did_not_write(run, make):
 def test_a_wheel_that_was_already_in_place_is_never_removed(run, make):
     wheel = make(folder="out/demo")
     assert run("index", "--out", "out", "--wheel", wheel).returncode == 0
-    assert run("index", "--out", "out", "--wheel", make("other")).returncode == 0
+    assert run("index", "--out", "out", "--wheel", make("other"), "--prune").returncode == 0
     assert wheel.exists()
 
 
@@ -124,19 +146,6 @@ def test_missing_input(run, flags, message):
     assert done.returncode == 1 and message in done.stderr
 
 
-def test_each_release_gets_a_command_but_its_dependencies_do_not(make):
-    requires = ["H5py~=3.1", "plots; extra == 'all'"]
-    wheels = [make(version=each, requires_dist=requires) for each in ("2.10", "2.6")]
-    entries, _ = read_distributions([*wheels, make("h5py", "3.1.0"), make("plots")])
-    assert install_commands(entries, None) == [
-        f"pip install {pin} --prefer-binary" for pin in ("demo==2.6", "demo==2.10", "plots==1.0")
-    ]
-    assert install_commands(entries[:1], "http://lab.invalid:8080/simple/") == [
-        "PIP_EXTRA_INDEX_URL=http://lab.invalid:8080/simple/ PIP_TRUSTED_HOST=lab.invalid:8080 "
-        "pip install demo==2.10"
-    ]
-
-
 @pytest.mark.parametrize("withdrawn", [False, True])
 def test_a_name_that_was_served_never_gets_other_bytes(run, make, withdrawn):
     make("other")
@@ -144,7 +153,7 @@ def test_a_name_that_was_served_never_gets_other_bytes(run, make, withdrawn):
     run("index", "--out", "out")
     if withdrawn:
         wheel.unlink()
-        run("index", "--out", "out")
+        run("index", "--out", "out", "--prune")
     before = snapshot("out")
     make(code="# rebuilt")
     done = run("index", "--out", "out")
@@ -163,10 +172,12 @@ def test_deleting_the_served_file_is_the_way_out(run, make):
     assert Path("out/demo", wheel.name).read_bytes() == wheel.read_bytes()
 
 
-def test_an_untested_wheel_enters_with_a_warning(run, make):
-    make(passed=None)
-    done = run("index", "--out", "out")
-    assert done.returncode == 0 and "warning: demo-1.0-py3-none-any.whl is untested" in done.stderr
+def test_it_has_the_defaults_of_publish(run, make):
+    Path(f"{make(passed=False)}.receipt.json").unlink()
+    make("part", tag="cp39-cp39-manylinux2014_aarch64", pythons=("3.9", "3.10"))
+    said = run("index", "--out", "out").stderr
+    assert "is untested" in said and "lacks Python 3.10" in said and not Path("out").exists()
+    assert run("index", "--out", "out", "--allow-untested", "--allow-partial").returncode == 0
 
 
 def test_a_second_run_waits(make, tmp_path):

@@ -31,19 +31,11 @@ def contents(*wheels):
     return {wheel.name: wheel.read_bytes() for wheel in wheels}
 
 
-def test_what_is_published_installs_with_the_printed_command(publish, make, server, proxy, install):
+def test_a_second_run_skips_what_has_arrived(publish, make, server, proxy):
     wheels = make(requires_dist="helper", code="# ours"), make("helper", "3.1.0")
     done = publish()
     assert (done.returncode, server.files()) == (0, contents(*wheels))
     assert "warning" not in done.stderr
-    command = done.stdout.splitlines()[-1]
-    assert (
-        command == f"PIP_EXTRA_INDEX_URL={proxy.url}simple/ pip install demo==1.0 --prefer-binary"
-    )
-    assert install(command) == {
-        "demo.py": "VERSION = '1.0'\n# ours",
-        "helper.py": "VERSION = '3.1.0'\n",
-    }
 
     again = publish()
     assert (again.returncode, again.stdout.count("Skipped"), proxy.posts()) == (0, 2, 2)
@@ -127,17 +119,31 @@ def test_size_limit(publish, make):
         assert f"--size-limit {bad} is not a size" in publish("--size-limit", bad).stderr
 
 
-def test_variants_of_one_release_are_not_mixed(publish, make, server, proxy):
-    portable, tuned = make(), make(version="1.0+x86.64.v3")
-    mixed = "would hold demo 1.0 and 1.0+x86.64.v3"
-    assert mixed in publish().stderr
-    shutil.copy(portable, server.root)
-    assert mixed in publish("--wheel", tuned).stderr
-    assert proxy.posts() == 0
+ARM, X86 = (f"cp39-cp39-manylinux2014_{arch}" for arch in ("aarch64", "x86_64"))
 
-    done = publish("--wheel", make(version="2.0+x86.64.v3"))
-    assert done.stdout.endswith("pip install demo==2.0+x86.64.v3\n")
-    assert "warning" not in done.stderr
+
+@pytest.mark.parametrize(
+    ("held", "new", "is_mixed"),
+    [
+        (("1.0", ARM), ("1.0+cortex.a76", ARM), True),
+        (("0.9", ARM), ("1.0+cortex.a76", ARM.replace("39", "311")), True),
+        (("2.0+cortex.a76", ARM), ("1.0", ARM), True),
+        (("1.0+cortex.a72", ARM), ("1.0+cortex.a76.patched.1.ab", ARM), True),
+        (("1.0", "py3-none-any"), ("1.0+custom.march.native.h01", X86), True),
+        (("1.0", X86), ("1.0+cortex.a76", ARM), False),
+        (("1.0+patched.1.ab", ARM), ("1.0+patched.2.aa", ARM), False),
+        (("1.0", ARM), ("1.0+patched.2.aa", ARM), False),
+        (("0.9+cortex.a76", ARM), ("1.0+cortex.a76.patched.2.aa", ARM), False),
+    ],
+)
+def test_one_destination_has_one_cpu_variant_for_each_architecture(
+    publish, make, server, held, new, is_mixed
+):
+    first, second = (make(version=version, tag=tag) for version, tag in (held, new))
+    assert publish("--dry-run").returncode == is_mixed
+    shutil.copy(first, server.root)
+    done = publish("--wheel", second)
+    assert ("would hold demo" in done.stderr) == done.returncode == is_mixed
 
 
 def test_two_different_wheels_of_one_name(publish, make):
@@ -244,23 +250,86 @@ def test_pypirc_gives_the_address_and_the_credentials_for_reading_too(
 def test_credentials_stay_with_their_server(run, make, server, proxy, password):
     make()
     run("publish", "--repository-url", server.url, "--index-url", f"{proxy.url}simple", "--dry-run")
-    assert proxy.seen == [("GET", "/simple/demo/", None)]
+    assert {login for _, _, login in proxy.seen} == {None}
 
 
-def test_a_redirect_to_another_index_means_that_the_project_is_absent(publish, make, server, proxy):
-    shutil.copy(make(code="# somebody else's"), server.root)
+@pytest.mark.parametrize("is_listed", [False, True])
+@pytest.mark.parametrize(
+    "answer", [(303, b"", {"Location": "http://localhost:1/demo/"}), (404, b"")]
+)
+def test_a_project_is_new_only_if_the_front_page_agrees(
+    publish, make, server, proxy, is_listed, answer
+):
+    if is_listed:
+        shutil.copy(make(code="# served already"), server.root)
     make()
-    proxy.faults["GET"] += [None, (303, b"", {"Location": f"{server.url}simple/demo/"})]
+    proxy.faults["GET"] += [None, answer, answer]
+    done = publish()
+    assert (done.returncode, proxy.posts()) == (is_listed, not is_listed)
+
+
+HTML = {"Content-Type": "text/html"}
+
+
+@pytest.mark.parametrize(
+    "answer",
+    [
+        (404, b""),
+        (302, b"", {"Location": "http://localhost:1/sign-in"}),
+        (200, b"<form><input type=password></form>", HTML),
+        (200, b"<h1>Welcome to nginx!</h1><a href='http://nginx.test/'>More</a>", HTML),
+    ],
+)
+def test_a_wrong_index_url_is_no_empty_index(run, make, server, proxy, password, answer):
+    make()
+    proxy.faults["GET"] += [answer] * 2
+    flags = ("publish", "--repository-url", server.url, "--index-url", f"{proxy.url}simple/")
+    done = run(*flags)
+    assert (done.returncode, server.files()) == (1, {}) and "Cannot read the index" in done.stderr
+    proxy.faults["GET"].append((404, b""))
+    assert run(*flags, "--first-upload").returncode == 0
+
+
+def test_devpis_index_is_found(publish, make, proxy):
+    make()
+    front = (200, b"<h1>me/dev: simple list (including inherited indices)</h1>", HTML)
+    proxy.faults["GET"] += [(415, b""), front, (404, b"")]
     assert "Would upload" in publish("--dry-run").stdout
+    assert [path for _, path, _ in proxy.seen] == ["/simple/", "/+simple/", "/+simple/demo/"]
+
+
+def test_a_wait_of_an_hour_is_reported_and_not_waited_out(publish, make, proxy, monkeypatch):
+    make()
+    monkeypatch.setattr("time.sleep", (pauses := []).append)
+    proxy.faults["GET"] += [(429, b"", {"Retry-After": "3600"})] * 20
+    assert "Retry-After: 3600" in publish().stderr and sum(pauses) < 60
+
+
+@pytest.mark.parametrize("flag", ["--repository-url", "--index-url"])
+def test_a_password_goes_unencrypted_only_to_a_host_that_is_named(password, monkeypatch, flag):
+    given = {"url": "http://lab.invalid/"}
+    if flag == "--index-url":
+        given = {"url": "https://lab.invalid/", "index_url": "http://me:s3cr3t@lab.invalid/"}
+    with pytest.raises(Error, match=r"would go to lab\.invalid unencrypted"):
+        find_destination(**given)
+    monkeypatch.setenv("TFWHEELS_UNENCRYPTED_HOSTS", "other.invalid, LAB.invalid")
+    assert find_destination(**given).index.url.startswith("http://lab.invalid/")
+
+
+def test_invokes_debugging_shows_no_address(make, proxy, password):
+    url = proxy.url.replace("//", "//builder:s3cr3t@")
+    command = [sys.executable, "-m", "invoke", "-d", "publish", "--repository-url", url]
+    done = subprocess.run([*command, "--wheel", make()], cwd=CHECKOUT, capture_output=True)
+    assert done.returncode == 0 and b"s3cr3t" not in done.stdout + done.stderr
 
 
 @pytest.mark.parametrize(
     ("faults", "remedy"),
     [
-        ([(404, b"")], "--index-url"),
+        ([(404, b"")] * 2, "--index-url"),
         ([None, (200, b"{}", {"Content-Type": "text/plain"})], "--index-url"),
         ([None, (200, b"{}", {"Content-Type": "application/vnd.pypi.simple.v1+json"})], "--index"),
-        (["drop"] * 9, "server is up"),
+        (["drop"] * 19, "server is up"),
     ],
 )
 def test_nothing_is_sent_if_the_index_cannot_be_read(publish, make, proxy, faults, remedy):
@@ -273,8 +342,8 @@ def test_nothing_is_sent_if_the_index_cannot_be_read(publish, make, proxy, fault
 
 def test_a_sign_in_page_is_no_upload(publish, make, proxy):
     make()
-    page = (200, b"<form>Sign in</form><a href='help'>Help</a>", {"Content-Type": "text/html"})
-    proxy.faults.update(GET=[page] * 20, POST=[page])
+    page = (200, b"<form>Sign in</form><a href='help'>Help</a>", HTML)
+    proxy.faults.update(POST=[page])
     done = publish()
     assert (done.returncode, proxy.posts(), done.stdout) == (1, 1, "")
     assert "does not list demo-1.0-py3-none-any.whl yet" in done.stderr

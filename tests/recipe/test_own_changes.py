@@ -162,7 +162,7 @@ def test_a_snapshots_tree_is_not_taken_for_its_release(tree, runner, stated, bui
 
 def test_a_patch_of_ours_that_the_tree_has_already_is_left_out(tree, runner):
     entry, name = catalog.find("lite-2.14"), "lite-2.14-no-perl.patch"
-    path, _, hunk = entry.read(name).partition("+++ b/")[2].partition("\n")
+    path, _, hunk = entry.patch(name).partition("+++ b/")[2].partition("\n")
     (tree / path).parent.mkdir(parents=True)
     lines = [line[1:] for line in hunk.splitlines(keepends=True) if line[0] in " +"]
     (tree / path).write_text("".join(lines))

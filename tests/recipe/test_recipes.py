@@ -33,12 +33,6 @@ def planned(entry, lock=None, **options):
     return plan(request, Inputs(lock or merged(*entry.locks)))
 
 
-@pytest.mark.parametrize("saved", [b"\xef\xbb\xbf--- a\r\n+++ b\r\n", b"--- a\n+++ b"])
-def test_a_patch_saved_on_windows_is_the_same_patch(tmp_path, saved):
-    (tmp_path / "a.patch").write_bytes(saved)
-    assert catalog.Entry(tmp_path / "mini.py").read("a.patch") == "--- a\n+++ b\n"
-
-
 def test_a_changed_lock_changes_only_the_steps_that_use_the_file():
     entry = catalog.find("lite-2.14")
     lock = LOCK.read(entry.lock_path)

@@ -38,7 +38,7 @@ def mirror(tmp_path_factory):
 @pytest.fixture
 def programs(tmp_path):
     (folder := tmp_path / "bin").mkdir()
-    for name in ("patch", "qemu-aarch64", "qemu-x86_64"):
+    for name in ("git", "qemu-aarch64", "qemu-x86_64"):
         (folder / name).symlink_to("/bin/true")
     (folder / "timeout").symlink_to(shutil.which("timeout"))
     return folder
@@ -108,7 +108,7 @@ def test_the_recipe_may_be_left_out(doctor, words, recipe):
 
 def test_every_problem_is_listed_at_once(doctor, programs, tmp_path, monkeypatch):
     monkeypatch.setattr(Store, "free_space", lambda _: 10**9)
-    for name in ("patch", "qemu-aarch64"):
+    for name in ("git", "qemu-aarch64"):
         (programs / name).unlink()
     (tmp_path / "wheelhouse").touch()
     with socket.socket() as closed:
@@ -116,17 +116,17 @@ def test_every_problem_is_listed_at_once(doctor, programs, tmp_path, monkeypatch
         address = f"127.0.0.1:{closed.getsockname()[1]}"
         flags = ("--jobs=many", f"--remote-cache=grpc://{address}")
         found = problems(doctor(*LITE, *flags, TFWHEELS_CONDA_MIRROR=f"http://me:s3cret@{address}"))
-    assert found.keys() == {"flags", "patch", "qemu", "disk", "wheelhouse", "conda", "remote-cache"}
+    assert found.keys() == {"flags", "git", "qemu", "disk", "wheelhouse", "conda", "remote-cache"}
     assert found["qemu"]["remedy"] == "Run `sudo apt install qemu-user-static`."
     assert "refused" in found["conda"]["message"] and "s3cret" not in str(found)
 
 
 def test_the_dry_run_warns_of_the_same_and_asks_nothing_of_our_image(doctor, programs, tmp_path):
-    (programs / "patch").unlink()
+    (programs / "git").unlink()
     docker(programs, **{"*": f": > {tmp_path}/asked"})
     done = doctor.run("build", *FULL[:-1], "--dry-run")
     assert done.returncode == 0 and not (tmp_path / "asked").exists()
-    assert "warning: patch is not installed.\n  remedy: Run `sudo apt install patch`" in done.stderr
+    assert "warning: git is not installed.\n  remedy: Run `sudo apt install git`" in done.stderr
     assert "of unknown size" in done.stdout and "0 kB" not in done.stdout
 
 

@@ -29,13 +29,7 @@ def test_requirements_are_read_as_the_target_reads_them(arch, tmp_path):
     for name, needs in (("ours", requires), ("there", [])):
         headers = [f"Requires-Dist: {each}" for each in needs]
         make_wheel(tmp_path, {f"{name}.py": b""}, name=name, tag="py3-none-any", headers=headers)
-    arguments = [
-        "install",
-        "--no-index",
-        f"--find-links={tmp_path}",
-        f"--target={tmp_path}",
-        "ours",
-    ]
+    arguments = ["install", f"--find-links={tmp_path}", f"--target={tmp_path}", "ours"]
     result = Host().run(uv_pip(arguments, Target(ARCHES[arch]), "3.11", None))
     assert result.status == 0, result.output
     assert (tmp_path / "there.py").exists()

@@ -202,7 +202,7 @@ def test_the_solver_goes_down_the_mirrors_and_through_condas_proxy(tmp_path):
 )
 def test_bad_settings_are_named_but_not_quoted(tmp_path, origin, name, text, said):
     (tmp_path / ".pip").mkdir()
-    (tmp_path / name).write_text(text, encoding="utf-8-sig")
+    (tmp_path / name).write_text(text, encoding="utf-8" if origin == "pypi" else "utf-8-sig")
     with pytest.raises(Error) as raised:
         Mirrors(Host()).of(origin)
     assert said in raised.value.message and "s3cr3t" not in raised.value.message

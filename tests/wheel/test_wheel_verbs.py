@@ -8,7 +8,7 @@ from wheel_builders import make_elf, make_tensorflow, make_wheel
 from tfwheels.errors import Error
 from tfwheels.files import sha256
 from tfwheels.wheel.rename import rename
-from tfwheels.wheelhouse.edit import shelve
+from tfwheels.wheelhouse.edit import apply_edit
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Actions, Build, Machine, Receipt, Trial
 
@@ -123,7 +123,7 @@ def test_a_library_path_must_be_a_folder(tfwheels, house):
 def test_new_bytes_are_untested_and_keep_only_their_own_build(house, changes, build):
     wheel = make_tensorflow(house.path)
     vouch_for(wheel, **changes)
-    result = shelve(house, wheel, rename)
+    result = apply_edit(house, wheel, rename, print)
     receipt = house.receipt(result)
     assert (receipt.status, receipt.build, receipt.sha256) == ("untested", build, sha256(result))
     assert sorted(snapshot(house.path)) == [result.name, f"{result.name}.receipt.json"]
@@ -132,16 +132,16 @@ def test_new_bytes_are_untested_and_keep_only_their_own_build(house, changes, bu
 def test_unchanged_bytes_keep_their_receipt(house, tmp_path):
     wheel = make_tensorflow(tmp_path, name="tensorflow-aarch64")
     receipt = vouch_for(wheel)
-    inside = shelve(house, wheel, rename)
+    inside = apply_edit(house, wheel, rename, print)
     before = snapshot(house.path)
-    assert shelve(house, inside, rename) is None
+    assert apply_edit(house, inside, rename, print) is None
     assert (house.receipt(inside), snapshot(house.path)) == (receipt, before)
 
 
 def test_a_result_that_was_tested_stays_tested_when_made_again(house, tmp_path):
     wheel = make_tensorflow(tmp_path)
-    receipt = vouch_for(shelve(house, wheel, rename))
-    assert house.receipt(shelve(house, wheel, rename)) == receipt
+    receipt = vouch_for(apply_edit(house, wheel, rename, print))
+    assert house.receipt(apply_edit(house, wheel, rename, print)) == receipt
 
 
 def test_a_different_wheel_is_never_overwritten(house):
@@ -149,5 +149,5 @@ def test_a_different_wheel_is_never_overwritten(house):
     other = make_tensorflow(house.path, name="tensorflow-cpu")
     before = snapshot(house.path)
     with pytest.raises(Error, match="which is a different wheel"):
-        shelve(house, other, functools.partial(rename, name="tensorflow"))
+        apply_edit(house, other, functools.partial(rename, name="tensorflow"), print)
     assert snapshot(house.path) == before

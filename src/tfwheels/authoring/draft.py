@@ -50,7 +50,7 @@ def draft(version: str, given: Path | None, runner: Runner) -> Draft:
             tree, lock = _download(Release(asked[1]), runner)
         source = _release(asked[1], tree, str(given or "The archive"))
         nearest = adapt.nearest(source)
-        texts = {name: nearest.read(name) for name in nearest.recipe.patches}
+        texts = {name: nearest.patch(name) for name in nearest.recipe.patches}
         verdicts = judge(texts, tree.root, scratch, runner.host)
         patches = tuple(each.patch for each in verdicts if each.state == "applies")
         adapter = adapt.Adapter(nearest.written, tree, runner.resolver.resolve)

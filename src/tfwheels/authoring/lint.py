@@ -8,12 +8,13 @@ from difflib import get_close_matches
 from tfwheels.bazel.flags import FIRST_VERSION
 from tfwheels.bazel.versions import too_new
 from tfwheels.errors import Error, Problems
+from tfwheels.files import read_text
 from tfwheels.plan.products import product_of
-from tfwheels.recipe import patch
 from tfwheels.recipe.catalog import Entry
 from tfwheels.recipe.lock import LOCK, Lock
 from tfwheels.recipe.model import NO_BAZEL, Recipe, Release
 from tfwheels.recipe.validate import not_a_version
+from tfwheels.target import ARCHES, cpus, instructions
 
 # Only a tree can say which configs it has. These serve to notice a slip of the finger.
 _CONFIGS = ("mkl_aarch64", "monolithic", "noaws", "nogcp", "nohdfs", "nonccl")
@@ -25,6 +26,7 @@ def lint(entry: Entry) -> None:
     recipe = entry.recipe
     found = [*_source(entry.name, recipe), *_bazel(recipe), *_conda(recipe), *_settings(recipe)]
     found += [*_patches(entry), *_smoke_test(entry), *_lock(entry), *_ignored(entry)]
+    found += _cpus(recipe)
     if found:
         raise Problems(f"{entry.path} has mistakes:", found)
 
@@ -34,6 +36,21 @@ def _ignored(entry: Entry) -> Iterator[Error]:
     for field in product_of(entry).ignores:
         if getattr(recipe, field) not in (None, (), {}, NO_BAZEL):
             yield Error(f"{field}: it has no effect on {recipe.product}.", "Take it out.")
+
+
+def _cpus(recipe: Recipe) -> Iterator[Error]:
+    for index, group in enumerate(recipe.flags):
+        text = " ".join(group.flags)
+        for name in re.findall(r"-m(?:arch|cpu|tune)=([\w.+-]+)", text):
+            if not instructions.is_known(name):
+                yield from _at(
+                    f"flags[{index}]", [cpus.unknown(name, group.arches or recipe.arches)]
+                )
+        ours = [ARCHES[arch].bazel_cpu for arch in group.arches or recipe.arches]
+        for name in {*re.findall(r"--cpu[= ](\S+)", text)} - {*ours}:
+            yield Error(
+                f"flags[{index}]: Bazel's --cpu cannot be {name}.", "Give --cpu to the build."
+            )
 
 
 def _source(name: str, recipe: Recipe) -> Iterator[Error]:
@@ -127,8 +144,7 @@ def _patches(entry: Entry) -> Iterator[Error]:
     for field, names in lists.items():
         for name in names:
             try:
-                if not patch.is_patch(entry.read(name)):
-                    yield Error(f"{field}: {name} is not a patch.", patch.HOW_TO_MAKE)
+                entry.patch(name)
             except Error as error:
                 yield from _at(field, [error])
 
@@ -136,7 +152,7 @@ def _patches(entry: Entry) -> Iterator[Error]:
 def _smoke_test(entry: Entry) -> Iterator[Error]:
     if name := entry.recipe.smoke_test:
         try:
-            ast.parse(entry.read(name))
+            ast.parse(read_text(entry.file(name)))
         except Error as error:
             yield from _at("smoke_test", [error])
         except (SyntaxError, ValueError) as error:

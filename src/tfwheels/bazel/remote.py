@@ -5,7 +5,7 @@ import os
 import re
 import shlex
 from base64 import b64encode
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
@@ -13,7 +13,9 @@ from urllib.parse import SplitResult, unquote_to_bytes, urlsplit
 from packaging.version import Version
 
 from tfwheels.bazel.versions import known
+from tfwheels.encryption import guard_credentials
 from tfwheels.errors import Error
+from tfwheels.redaction import note_setting
 
 OLDEST = "2.0.0"  # Of the pinned releases, the first that has all the flags below.
 
@@ -27,6 +29,14 @@ _PORTS = {"grpc": 80, "grpcs": 443, "http": 80, "https": 443}
 _HOST = re.compile(r"[a-z0-9-]+(\.[a-z0-9-]+)*")  # Bazel can tie credentials to no other.
 _HEADER = re.compile(r"([\w.-]+) *[:=] *([!-~][ -~]*)", re.ASCII)
 _FOR_SECRETS = f"Put credentials in {HEADERS}, as in 'Authorization: Bearer TOKEN'."
+
+_VARIABLE = re.compile(r"--\w+_env[= ](?P<name>[^=]+)=(?P<value>.+)", re.S)
+_NAMED_SECRET = re.compile(  # As in --define=NEXUS_PWD=..., or -Dhttps.proxyPassword=...
+    r"[= ](?P<name>[\w.-]*(?i:pwd|pass(?:word|wd)?|secret|token|key|auth|credentials?))"
+    r"=(?P<value>.{6,})",
+    re.S,
+)
+_HARMLESS = re.compile(r"(?i:\d|true|false|yes|no|on|off)|/(?:bin|etc|home|lib|opt|usr|var)\b.*")
 
 _REMOTE_ERROR = 34  # One of Bazel's exit codes.
 _FATAL = re.compile(r"(?m)^ERROR: (Failed to (?:query remote|init).*|.*\(Exit 34\).*)")
@@ -74,6 +84,8 @@ def service(flag: str, given: str, schemes: tuple[str, ...]) -> Service:
     if headers and not _HOST.fullmatch(parts.hostname):
         message = f"Bazel cannot give credentials to the host of {flag}."
         raise Error(message, "Use an IPv4 address, or a name of letters, digits, - and dots.")
+    if headers:
+        guard_credentials(given)
     port = port or _PORTS[parts.scheme]
     host = f"[{parts.hostname}]" if ":" in parts.hostname else parts.hostname
     url, path = f"{parts.scheme}://{host}:{port}", parts.path.strip("/")
@@ -111,7 +123,7 @@ def check_pair(cache: Service, executor: Service) -> None:
 
 
 def check_flags(given: Iterable[str]) -> None:
-    """Plans, logs and receipts show each --bazel-flag in full."""
+    """Refuse a --bazel-flag with credentials for a service, which Bazel would write to its logs."""
     for flag in given:
         name = re.split(r"[=\s]", flag)[0]
         if re.fullmatch(r"--(remote|bes)_(\w+_)?header", name):
@@ -119,11 +131,15 @@ def check_flags(given: Iterable[str]) -> None:
         if name in ("--remote_cache", "--remote_http_cache", "--remote_executor"):
             ours = "--remote-executor" if "executor" in name else "--remote-cache"
             raise Error(f"--bazel-flag={name} would be recorded in the receipt.", f"Use {ours}.")
-        if re.search(r"://[^/\s]*@", flag):
-            raise Error(
-                "A --bazel-flag has a login in a URL, which would be recorded in the receipt.",
-                f"Leave it out. For a remote cache or executor, set {HEADERS}.",
-            )
+
+
+def note_secrets(flags: Sequence[str]) -> None:
+    """A variable is how a password reaches a build, so only its name is shown and recorded."""
+    for before, flag in zip(["", *flags], flags, strict=False):
+        whole = f"{before}={flag}" if re.fullmatch(r"--\w+", before) and flag[:1] != "-" else flag
+        setting = _VARIABLE.fullmatch(whole) or _NAMED_SECRET.search(whole)
+        if setting and not _HARMLESS.fullmatch(setting["value"]):
+            note_setting(setting["name"], setting["value"])
 
 
 def flags(

@@ -13,6 +13,7 @@ from tfwheels.errors import Error, choices
 from tfwheels.files import read_text
 
 _NUMBER = r"\d+\.\d+\.\d+"
+_CONFIG = re.compile(r"--config[= ]([\w-]+)")
 _SETUP = "tensorflow/tools/pip_package/setup.py"
 _VERSION_FILES = ("tensorflow/tf_version.bzl", "tensorflow/tensorflow.bzl", _SETUP)
 
@@ -63,6 +64,18 @@ class Tree:
         """Those in .bazelrc, and those that configure.py writes. It advertises others too."""
         text = "\n".join(map(self._read, (".bazelrc", "tools/bazel.rc", "configure.py")))
         return sorted(set(re.findall(r"""(?m)(?:^|\(['"])(?:build|common):([\w-]+) """, text)))
+
+    def build_options(self, flags: Sequence[str]) -> list[str]:
+        """The lines of its rc files that a build with these flags goes by, on Linux."""
+        text = "\n".join(map(self._read, (".bazelrc", "tools/bazel.rc")))
+        imported = re.findall(r"(?m)^(?:try-)?import +%workspace%/(\S+)", text)
+        text = "\n".join([text, *map(self._read, imported)]).replace("\\\n", " ")
+        lines = re.findall(r"(?m)^[ \t]*(?:build|common)(?::(\S+))? +([^#\n]*)", text)
+        configs, used = ["", "linux", *_CONFIG.findall(" ".join(flags))], []
+        for config in configs:
+            used += (own := [options for name, options in lines if name == config])
+            configs += sorted({*_CONFIG.findall(" ".join(own))} - {*configs})
+        return used
 
     def disagreements(self, pin: str, bazel: str, flags: Sequence[str]) -> Iterator[Error]:
         """`pin` is what the recipe says that the tree pins, and `bazel` the one that will run."""

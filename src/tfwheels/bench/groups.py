@@ -51,6 +51,9 @@ class _MainIndex(Mirrors):
     def of(self, origin: str) -> list[str]:
         return super().of(origin)[:1]
 
+    def links(self) -> list[str]:
+        return [] if self.of("pypi") else super().links()
+
 
 def candidates(paths: Sequence[Path], *, named: bool) -> list[Candidate]:
     """A wheelhouse also holds dependencies, which are passed over unless they were `named`."""

@@ -10,10 +10,12 @@ from packaging.version import Version
 from tfwheels.bench import groups, stock, summary
 from tfwheels.bench.groups import Candidate
 from tfwheels.bench.models import standard
-from tfwheels.bench.results import BENCH, Bench
+from tfwheels.bench.results import BENCH, Bench, TimedGroup
 from tfwheels.bench.timer import INFERENCE, TRAINING, Settings, TimeWheels, Workload
 from tfwheels.errors import Error
 from tfwheels.run.runner import Runner
+from tfwheels.wheelhouse.folder import Wheelhouse
+from tfwheels.wheelhouse.receipt import BENCH_TRIAL, Receipt, Trial
 
 _PROFILER = Version("2.3")  # The first release to write the file that we read.
 
@@ -34,6 +36,7 @@ def bench(
     models: Sequence[Path],
     settings: Settings,
     out: Path,
+    house: Wheelhouse,
     runner: Runner,
 ) -> tuple[Bench, list[Error]]:
     """Return the results and the findings. `out` is written after each group, so none is lost."""
@@ -53,5 +56,23 @@ def bench(
         )
         problems += step.problems
         BENCH.write(out, results)
+        for wheel in group.wheels:
+            _record(wheel, step.timed, house)
     found = (*problems, *summary.disagreements(results))
     return results, list({each.message: each for each in found}.values())
+
+
+def _record(wheel: Candidate, groups: Sequence[TimedGroup], house: Wheelhouse) -> None:
+    """A wheel fails if it differs from the stock wheel, or cannot run a model that that one ran."""
+    verdicts: dict[str, bool] = {}
+    for group in groups:
+        ours = next(each for each in group.wheels if each.label == wheel.label and not each.stock)
+        for model in (each.model for each in (group.stock.timings if group.stock else ())):
+            timing = ours.timing(model)
+            holds = bool(timing and timing.agreement and timing.agreement.holds)
+            verdicts[model] = verdicts.get(model, True) and holds
+    if verdicts:
+        wrong = ", ".join(model for model, holds in verdicts.items() if not holds)
+        facts = {"failed models": wrong} if wrong else {"models": ", ".join(verdicts)}
+        receipt = Receipt(ours.wheel, ours.sha256, ours.size, "untested")
+        house.note(wheel.path, receipt.with_tests((Trial.now(BENCH_TRIAL, not wrong, facts),)))

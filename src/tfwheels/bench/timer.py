@@ -180,9 +180,12 @@ class _Timer:
         script, threads = payload.FOLDER / "bench_round.py", str(self.threads)
         arguments: list[str | Path] = [self.sandbox.site, workload.script, threads, out]
         arguments += [argument] if argument else []
+        (out / "round.json").unlink(missing_ok=True)
+        failure = f"{self.wheel.path.name} failed on {workload.name}"
         try:
-            result = self.sandbox.python(script, *arguments)
-            succeeded(result, f"{self.wheel.path.name} failed on {workload.name}", _BROKEN)
+            succeeded(self.sandbox.python(script, *arguments), failure, _BROKEN)
+            if not (out / "round.json").exists():
+                raise Error(f"{failure}: it exited with status 0 before the end.", _BROKEN)
         except Error as error:
             self.failures.append(error)
             return None

@@ -21,6 +21,7 @@ from tfwheels.store.cache import Store
 
 MAX_MANIFEST = 4 * 10**6  # One of lite-2.14 has under 100 kB.
 MAX_STRAYS = 20  # With more members than this that it does not list, the rest is not read.
+SIGNATURE = rb'manifest\.json\0.*"format": "tfwheels-bundle"'
 
 _MANIFEST, _CHECKSUM = "manifest.json", "manifest.sha256"
 _Content = io.BufferedReader

@@ -1,6 +1,5 @@
 """Makes a bundle: fetches every input of a plan, and writes them into one file."""
 
-import os
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
@@ -12,7 +11,7 @@ from tfwheels.bundle.offline import containers
 from tfwheels.bundle.requirements import SmokeRequirements
 from tfwheels.errors import Error, Problems
 from tfwheels.executor.container import Images
-from tfwheels.files import sha256
+from tfwheels.files import claim, sha256
 from tfwheels.machine import Machine
 from tfwheels.plan.build import Plan, plan
 from tfwheels.plan.inputs import Inputs
@@ -76,7 +75,7 @@ def gather(
             recipe=request.entry.name,
             version=request.recipe.source.version,
             arch=request.target.arch.name,
-            cpu=request.target.cpu.name if request.target.cpu else None,
+            cpu=(request.target.cpu.listed if request.target.cpu else "") or None,
             builder=request.setup.builder.name,
             pythons=request.pythons,
             sources=request.sources,
@@ -92,8 +91,11 @@ def gather(
 
 
 def _obstacles(request: Request, out: Path, machine: Machine) -> Iterator[Error]:
-    folder = next(each for each in out.absolute().parents if each.exists())
-    if (out.exists() and not out.is_file()) or not (folder.is_dir() and os.access(folder, os.W_OK)):
+    try:
+        claim(out, archive.SIGNATURE)
+    except Error as error:
+        yield error
+    except OSError:
         yield Error(f"{out} is not a file that you can write.", "Change --out.")
     system = request.setup.system.name
     if request.image and "@" in request.image:

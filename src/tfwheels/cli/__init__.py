@@ -1,9 +1,12 @@
 """The front ends: a file for each verb. Only this package prints, or imports invoke or nox."""
 
+import os
 import sys
 
 
 def main(arguments: list[str] | None = None) -> None:
+    if sys.getfilesystemencoding() != "utf-8":  # Wheels and sources name their files in UTF-8.
+        os.execv(sys.executable, [sys.executable, "-X", "utf8", *sys.orig_argv[1:]])
     try:
         from tfwheels.cli.program import run  # Here, as Ctrl-C may come during the imports.
 

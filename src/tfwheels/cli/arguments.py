@@ -28,8 +28,9 @@ class Call:
         text = os.path.expanduser(text)  # noqa: PTH111  The shell leaves the ~ of --out=~/site.
         if option.repeatable:
             self.values.setdefault(option.name, []).append(text)
-        else:
-            self.values[option.name] = text
+        elif self.values.setdefault(option.name, text) != text:
+            message = f"{option.flag} is given twice, and {self.verb.name} takes only one."
+            raise Error(message, "Leave one out, or run the command once for each.")
 
 
 def parse(words: Sequence[str]) -> list[Call]:
@@ -74,6 +75,7 @@ def _read(verb: Verb, left: deque[str]) -> Call:
             loose.append((last, word))
         elif word not in _INERT:
             if not (last := options.get(flag)):
+                flag = flag if flag.startswith("--") else flag[:2]  # As in -pSECRET.
                 raise Error(f"{verb.name} has no flag {flag}.", choices(flag, options))
             if not last.value:
                 if equals:

@@ -12,6 +12,7 @@ from tfwheels.cli.options import Wheels
 from tfwheels.cli.progress import reporting
 from tfwheels.cli.verb import verb
 from tfwheels.errors import Error, Problems
+from tfwheels.files import claim
 from tfwheels.machine import Machine
 from tfwheels.run.runner import running
 
@@ -47,9 +48,9 @@ def bench(
     wheels = groups.candidates(given.paths(), named=bool(given.named))
     chosen = models.given(list(model))
     run.check(wheels, chosen, settings)
-    sections.claim(path, b'"tfwheels-bench"')
+    claim(path, rb'\{\s*"format": "tfwheels-bench"')
     with reporting() as reporter, running("bench", reporter) as runner:
-        results, problems = run.bench(wheels, chosen, settings, path, runner)
+        results, problems = run.bench(wheels, chosen, settings, path, house, runner)
     sections.show(summary.sections(results))
     output.result(f"Results: {path}")
     if settings.profiles and settings.profiles.is_dir():

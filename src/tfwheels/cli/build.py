@@ -34,7 +34,7 @@ from tfwheels.wheelhouse.folder import Wheelhouse
 )
 def build(
     recipe: Annotated[str, "[--recipe] RECIPE", "Which release to build; `recipes` lists them."],
-    options: Options,
+    each: list[Options],
     wheelhouse: Annotated[
         str, "--wheelhouse DIR", "Where the wheels go (default: ./wheelhouse)."
     ] = "wheelhouse",
@@ -42,31 +42,40 @@ def build(
     dry_run: Annotated[bool, "--dry-run", "Show the plan, and change nothing."] = False,
 ) -> None:
     """Build a recipe from source into tested wheels."""
+    options, house = each[0], Wheelhouse(Path(wheelhouse))
     remote = Remote.of(options.remote_cache, options.remote_executor)
     entry = catalog.find(recipe)
-    changes.keep_out(options.source, wheelhouse=Path(wheelhouse), cache=Store.default().root)
+    changes.keep_out(options.source, wheelhouse=house.path, cache=Store.default().root)
     brought = Bundle.open(Path(options.bundle)) if options.bundle else None
-    inputs = InputSource(entry, options, Machine.here(), brought)
-    choices = inputs.choose()
+    sources = [InputSource(entry, one, Machine.here(), brought) for one in each]
+    chosen = [source.choose() for source in sources]
     if dry_run:
-        choices = system.read(choices, Host(), pull=False)
-        output.note("\n".join(choices.reasons))
         bundled = brought.manifest.lock if brought else Lock()
-        return summaries.show_plan(choices, json, bundled, Path(wheelhouse))
-    outcome, limit = Outcome(), deadline.seconds(options.stop_after)
-    with reporting() as reporter, running(recipe, reporter, choices.jobs, remote) as connected:
+        chosen = [system.read(choices, Host(), pull=False) for choices in chosen]
+        return summaries.show_plans(chosen, json, bundled, house.path)
+    outcomes, limit = [Outcome(it.request) for it in chosen], deadline.seconds(options.stop_after)
+    with reporting() as reporter, running(recipe, reporter, chosen[0].jobs, remote) as connected:
         try:
-            with deadline.after(limit), inputs.ready(choices, connected) as (choices, runner):
-                reporter.note("\n".join(choices.reasons))
-                run_build(choices, Wheelhouse(Path(wheelhouse)), runner, outcome)
+            with deadline.after(limit):
+                for source, first, outcome in zip(sources, chosen, outcomes, strict=True):
+                    with source.ready(first, connected) as (choices, runner):
+                        reporter.note("\n".join(choices.reasons))
+                        run_build(choices, house, runner, outcome)
+            if not any(it.failed for it in outcomes):
+                connected.workspaces.farm.prune(
+                    [p for it in outcomes for p in it.compiled], reporter
+                )
         except deadline.OutOfTime:
-            outcome.stopped = True
-    summaries.show_wheels(choices.request, outcome, json)
+            for outcome in outcomes:
+                outcome.stopped = True
+    summaries.show_wheels(outcomes, json)
     output.note(reporter.wall_times())
-    summaries.show_install(choices.request, outcome, Path(wheelhouse))
-    if failed := outcome.failed:
-        raise Problems(f"No wheel of {', '.join(failed)}:", dict.fromkeys(failed.values()))
-    if outcome.stopped:
+    for outcome in outcomes:
+        summaries.show_install(outcome, house.path)
+    if failed := [pair for outcome in outcomes for pair in outcome.failed.items()]:
+        labels = ", ".join(dict(failed))
+        raise Problems(f"No wheel of {labels}:", dict.fromkeys(error for _, error in failed))
+    if outcomes[0].stopped:
         elsewhere = ", here or wherever --remote-cache is" if options.remote_cache else ""
         output.note(f"Stopped after {options.stop_after}. The same command goes on{elsewhere}.")
         raise SystemExit(deadline.STATUS)

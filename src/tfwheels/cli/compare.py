@@ -9,7 +9,7 @@ from tfwheels.cli import output, sections
 from tfwheels.cli.options import expanded
 from tfwheels.cli.verb import verb
 from tfwheels.errors import Error
-from tfwheels.files import atomic
+from tfwheels.files import atomic, claim
 
 
 @verb("Measure", "pi4.json pi5.json --out boards.html")
@@ -24,7 +24,7 @@ def compare(
         raise Error("There is nothing to compare.", files.REMEDY)
     read = {name: files.read(Path(name)) for name in expanded(result)}
     tables = list(comparison.sections(read))
-    sections.claim(Path(out), page.TITLE.encode())
+    claim(Path(out), b"<!DOCTYPE html>.*" + page.TITLE.encode())
     with atomic(Path(out)) as partial:
         partial.write_text(output.plain(page.page(tables)), encoding="utf-8")
     sections.show(tables)

@@ -1,6 +1,5 @@
 """`doctor`: can this machine do that build?"""
 
-import json as jsonlib
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -36,7 +35,7 @@ _MARKS = {"ok": "ok", "problem": "PROBLEM", "unknown": "unknown"}
 
 @verb("Build", "lite-2.22 --board raspberry-pi-4", "2.14 --arch aarch64 --engine docker")
 def doctor(
-    options: Options,
+    each: list[Options],
     recipe: Annotated[str, "[--recipe] RECIPE", "As for `build` (default: lite-2.22)."] = (
         "lite-2.22"
     ),
@@ -44,23 +43,27 @@ def doctor(
     json: Json = False,
 ) -> None:
     """Can this machine do that build? List all that it lacks, and how to mend each."""
+    documents = [_examine(recipe, options, Path(wheelhouse), json) for options in each]
+    if json:
+        output.documents(documents)
+    if not all(document["ready"] for document in documents):
+        raise SystemExit(1)
+
+
+def _examine(recipe: str, options: Options, wheelhouse: Path, json: bool) -> dict[str, object]:
     bundle = Bundle.open(Path(options.bundle)) if options.bundle else None
     choices = InputSource(catalog.find(recipe), options, Machine.here(), bundle).choose()
     choices = system.read(choices, Host(), pull=False)
     output.note("\n".join(choices.reasons))
     checks = [Check.failed("flags", error) for error in choices.problems]
-    checks += _checks(choices.request, options, bundle, Path(wheelhouse))
+    checks += _checks(choices.request, options, bundle, wheelhouse)
     problems = sum(check.outcome == "problem" for check in checks)
-    if json:
-        document = {"recipe": recipe, "ready": not problems, "checks": msgspec.to_builtins(checks)}
-        output.result(jsonlib.dumps(document, indent=2))
-    else:
+    if not json:
         _show(checks)
         build = f"{recipe} for {choices.request.target.arch.name}"
         count = f"{problems} problem{'s' * (problems > 1)}"
         output.result(f"Cannot build {build}: {count}." if problems else f"Ready to build {build}.")
-    if problems:
-        raise SystemExit(1)
+    return {"recipe": recipe, "ready": not problems, "checks": msgspec.to_builtins(checks)}
 
 
 def _checks(

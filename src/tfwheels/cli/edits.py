@@ -6,7 +6,7 @@ from typing import Annotated
 
 from tfwheels.cli import output
 from tfwheels.errors import Error
-from tfwheels.wheelhouse.edit import shelve
+from tfwheels.wheelhouse.edit import apply_edit
 from tfwheels.wheelhouse.folder import Wheelhouse
 
 DryRun = Annotated[bool, "--dry-run", "Say what would change, and write nothing."]
@@ -26,7 +26,7 @@ def each(paths: Sequence[Path], act: Callable[[Path], None]) -> None:
 
 
 def edit(house: Wheelhouse, path: Path, change: Callable[[Path, Path], Path]) -> None:
-    result = shelve(house, path, change)
+    result = apply_edit(house, path, change, output.note)
     output.result(f"{path} -> {result}" if result else f"{path}: nothing to change")
 
 

@@ -4,24 +4,37 @@ from pathlib import Path
 from typing import Annotated
 
 from tfwheels.cli import output
-from tfwheels.cli.options import Wheels
+from tfwheels.cli.options import Allowances, Wheels
 from tfwheels.cli.verb import verb
 from tfwheels.errors import Error
-from tfwheels.wheelhouse.publish.index import plan_indexes, write_indexes
-from tfwheels.wheelhouse.publish.pip_commands import install_commands
+from tfwheels.wheelhouse import install_commands
+from tfwheels.wheelhouse.gate import Policy
+from tfwheels.wheelhouse.publish.index import location, write_site
 
 
-@verb("Publish", "--out ~/site", "dist/*.whl --out site")
+@verb("Publish", "--out ~/site", "dist/*.whl --out site --prune")
 def index(
-    wheels: Wheels, out: Annotated[str, "--out DIR", "The folder to write the index to."] = ""
+    wheels: Wheels,
+    allowed: Allowances,
+    out: Annotated[str, "--out DIR", "The folder to write the index to."] = "",
+    prune: Annotated[
+        bool, "--prune", "Remove the wheels of earlier runs that are not among these."
+    ] = False,
 ) -> None:
-    """Write a static simple index of the wheels, for PIP_EXTRA_INDEX_URL."""
+    """Add the wheels to a static index, which any web server can serve."""
     if not out:
         raise Error("index needs a folder to write to.", "Give --out DIR.")
-    indexes = plan_indexes(wheels.house, wheels.paths(), output.note)
-    for path in write_indexes(Path(out), indexes, output.note):
+    folder, policy = Path(out), Policy(allowed.allow_untested, allowed.allow_partial)
+    site = write_site(wheels.house, wheels.paths(), folder, policy, output.note, prune=prune)
+    for path in site.removed:
         output.note(f"Removed {path}, which is no longer part of the index.")
-    output.note(f"Wrote {out}. Once a web server has that folder, give pip its address instead.")
-    for each in indexes:
-        for command in install_commands(each.dists, each.url(Path(out))):
-            output.result(command)
+    output.note(
+        f"Wrote {out}. Once a web server has that folder, use its address in these commands."
+    )
+    for variant in site.variants:
+        output.note(f"Tuned wheels have an index of their own, in {folder / variant}.")
+    for line in install_commands.script(
+        site.added,
+        lambda dist: f"{(folder.resolve() / location(dist)).as_uri()}#sha256={dist.sha256}",
+    ):
+        output.result(line)

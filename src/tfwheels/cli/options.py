@@ -28,6 +28,20 @@ class Wheels:
         return self.house.select(expanded([_in_folder(each) for each in self.named]))
 
 
+@dataclass(frozen=True)
+class Allowances:
+    """What `index` and `publish` refuse unless they are told otherwise."""
+
+    allow_untested: Annotated[
+        bool, "--allow-untested", "Admit wheels that no test has run on. Failed ones never go."
+    ] = False
+    allow_partial: Annotated[
+        bool,
+        "--allow-partial",
+        "Admit a release that lacks a Python which its build was asked for.",
+    ] = False
+
+
 def _in_folder(name: str) -> str:
     return str(Path(glob.escape(name), "*.whl")) if name and Path(name).is_dir() else name
 

@@ -1,18 +1,19 @@
 """Results go to standard output; progress and errors go to standard error."""
 
+import json
 import re
 import sys
 from collections.abc import Iterable, Sequence
 
 from tfwheels.errors import Error, Problems
-from tfwheels.redaction import redact
+from tfwheels.redaction import mask
 
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\ud800-\udfff]")
 
 
 def plain(text: str) -> str:
     """Text from a wheel or a log, unable to steer the terminal, and with no secret in it."""
-    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", redact(text))
+    return _CONTROL.sub("\N{REPLACEMENT CHARACTER}", mask(text))
 
 
 def result(text: str) -> None:
@@ -22,6 +23,11 @@ def result(text: str) -> None:
     except OSError as error:
         error.filename = "standard output"
         raise
+
+
+def documents(each: Sequence[object]) -> None:
+    """As JSON: the one document of a single target, or a list of those of several."""
+    result(json.dumps(each if len(each) > 1 else each[0], indent=2))
 
 
 def note(text: str) -> None:

@@ -4,12 +4,12 @@ from contextlib import suppress
 from typing import Annotated
 
 from tfwheels.cli import output
-from tfwheels.cli.options import Wheels
+from tfwheels.cli.options import Allowances, Wheels
 from tfwheels.cli.verb import verb
 from tfwheels.errors import Error
+from tfwheels.wheelhouse import install_commands
 from tfwheels.wheelhouse.gate import Policy
 from tfwheels.wheelhouse.publish.destination import find_destination
-from tfwheels.wheelhouse.publish.pip_commands import install_commands
 from tfwheels.wheelhouse.publish.publisher import Publisher
 
 
@@ -20,6 +20,7 @@ from tfwheels.wheelhouse.publish.publisher import Publisher
 )
 def publish(
     wheels: Wheels,
+    allowed: Allowances,
     repository: Annotated[
         str, "--repository NAME", "A section of .pypirc (or TWINE_REPOSITORY)."
     ] = "",
@@ -35,13 +36,8 @@ def publish(
         "Or TWINE_USERNAME. The password is in TWINE_PASSWORD, .pypirc or the keyring.",
     ] = "",
     config_file: Annotated[str, "--config-file FILE", "The .pypirc (default: ~/.pypirc)."] = "",
-    allow_untested: Annotated[
-        bool, "--allow-untested", "Admit wheels that no test has run on. Failed ones never go."
-    ] = False,
-    allow_partial: Annotated[
-        bool,
-        "--allow-partial",
-        "Admit a release that lacks a Python which its build was asked for.",
+    first_upload: Annotated[
+        bool, "--first-upload", "Trust that a project is new, on an index that lists no projects."
     ] = False,
     size_limit: Annotated[
         str, "--size-limit MB", "The largest wheel (default: PyPI's 100 MiB, or no limit)."
@@ -49,7 +45,8 @@ def publish(
     dry_run: Annotated[bool, "--dry-run", "Check and read the index, but upload nothing."] = False,
 ) -> None:
     """Check the wheels, and upload with twine those that the destination lacks."""
-    policy = Policy(allow_untested, allow_partial, _bytes(size_limit) if size_limit else None)
+    limit = _bytes(size_limit) if size_limit else None
+    policy = Policy(allowed.allow_untested, allowed.allow_partial, limit)
     destination = find_destination(
         name=repository,
         url=repository_url,
@@ -58,7 +55,7 @@ def publish(
         config_file=config_file,
     )
     output.note(f"Destination: {destination.upload.url}")
-    publisher = Publisher(destination, output.note)
+    publisher = Publisher(destination, output.note, first_upload=first_upload)
     planned = publisher.prepare(wheels.house, wheels.paths(), policy)
 
     for dist in planned.present:
@@ -70,8 +67,9 @@ def publish(
             output.note(f"Uploading {dist.filename}")
             publisher.send(dist)
             output.result(f"Uploaded {dist.filename}")
-    for command in install_commands(planned.present + planned.new, destination.extra_index_url):
-        output.result(command)
+    if not (dry_run and planned.new):
+        for line in install_commands.script(planned.present + planned.new, publisher.address):
+            output.result(line)
 
 
 def _bytes(megabytes: str) -> int:

@@ -14,6 +14,8 @@ from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import Want, WantFile
 from tfwheels.recipe.validate import PROOFS
 from tfwheels.target import find_arch
+from tfwheels.target.boards import boards
+from tfwheels.target.selection import select
 
 
 @verb("Build", "", "--json")
@@ -30,6 +32,11 @@ def recipes(json: Json = False) -> None:
                 unlocked[_short(want)].append(name)
         except Error as error:
             broken.append(error)
+    for name in boards():
+        try:
+            select(None, name, None, here.name)
+        except Error as error:
+            broken.append(Error(f"The board {name}: {error.message}", error.remedy))
     header = ("recipe", "version", "arch", "pythons", "proven")
     if json:
         output.result(jsonlib.dumps([dict(zip(header, r, strict=True)) for r in rows], indent=2))

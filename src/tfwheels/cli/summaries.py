@@ -1,13 +1,11 @@
 """Prints a plan, or what came of it, as text or JSON."""
 
-import json as jsonlib
+import os
 import platform
 import shlex
 from pathlib import Path
 
 import msgspec
-from packaging.utils import canonicalize_name, parse_wheel_filename
-from packaging.version import Version
 
 from tfwheels.cli import output
 from tfwheels.errors import Problems
@@ -28,6 +26,7 @@ from tfwheels.steps.compiling import Compiling
 from tfwheels.steps.fetch import Fetch
 from tfwheels.steps.results import Results
 from tfwheels.store.cache import Store
+from tfwheels.wheelhouse import install_commands
 
 
 def _summary(request: Request) -> dict[str, object]:
@@ -47,10 +46,19 @@ def _summary(request: Request) -> dict[str, object]:
     }
 
 
-def show_plan(choices: Choices, json: bool, bundled: Lock, wheelhouse: Path) -> None:
+def show_plans(chosen: list[Choices], json: bool, bundled: Lock, wheelhouse: Path) -> None:
     """What this machine lacks is only a warning: the plan may be meant for another."""
-    if choices.problems:
-        raise Problems("The build cannot start:", choices.problems)
+    output.note("\n".join(reason for choices in chosen for reason in choices.reasons))
+    if problems := [problem for choices in chosen for problem in choices.problems]:
+        raise Problems("The build cannot start:", problems)
+    documents = [_show_plan(choices, json, bundled, wheelhouse) for choices in chosen]
+    if json:
+        output.documents(documents)
+    else:
+        output.note("No mirror or registry was asked. `tfwheels doctor` asks them.")
+
+
+def _show_plan(choices: Choices, json: bool, bundled: Lock, wheelhouse: Path) -> object:
     request, store = choices.request, Store.default()
     ahead = forecast(request, Results(store), bundled)
     planned, source = ahead.plan, request.recipe.source
@@ -69,7 +77,7 @@ def show_plan(choices: Choices, json: bool, bundled: Lock, wheelhouse: Path) -> 
     if json:
         steps = [_described(step, step.key in pending) for step in planned.steps]
         details = {"download_bytes": size, "provisional": unknown, "steps": steps}
-        return output.result(jsonlib.dumps(_summary(request) | details, indent=2))
+        return _summary(request) | details
 
     bazel = "" if isinstance(source, Git) or not planned.bazel else f", with Bazel {planned.bazel}"
     output.result(f"{request.entry.name} for {request.platform or request.target.arch.name}{bazel}")
@@ -82,7 +90,7 @@ def show_plan(choices: Choices, json: bool, bundled: Lock, wheelhouse: Path) -> 
         output.result(shlex.join(compiled.job.command))
     for each in unknown:
         output.result(f"not known yet: {each}")
-    return output.note("No mirror or registry was asked. `tfwheels doctor` asks them.")
+    return None
 
 
 def _downloads(ahead: Forecast) -> str:
@@ -110,40 +118,42 @@ def _described(step: Step, pending: bool) -> dict[str, object]:
     return described
 
 
-def show_wheels(request: Request, outcome: Outcome, json: bool) -> None:
-    made = outcome.delivered.items()
+def show_wheels(outcomes: list[Outcome], json: bool) -> None:
     if json:
-        wheels = [{"path": str(path), **msgspec.to_builtins(receipt)} for path, receipt in made]
-        document = _summary(request) | {"wheels": wheels, "failed": list(outcome.failed)}
-        document |= {"stopped": outcome.stopped}
-        document |= {"archives": list(map(str, outcome.archives))} if outcome.archives else {}
-        return output.result(jsonlib.dumps(document, indent=2))
-    rows = [(str(path), human_size(r.size), str(r.status), r.sha256) for path, r in made]
-    for path, status in outcome.archives.items():
-        rows.append((str(path), human_size(path.stat().st_size), status, sha256(path)))
-    rows += [(f"({label})", "", "failed", "") for label in outcome.failed]
+        return output.documents([*map(_document, outcomes)])
+    rows = []
+    for outcome in outcomes:
+        for path, receipt in outcome.delivered.items():
+            rows.append((str(path), human_size(receipt.size), str(receipt.status), receipt.sha256))
+        for path, status in outcome.archives.items():
+            rows.append((str(path), human_size(path.stat().st_size), status, sha256(path)))
+        rows += [(f"({label})", "", "failed", "") for label in outcome.failed]
     return output.table(("wheel", "size", "test", "SHA-256"), rows)
 
 
-def show_install(request: Request, outcome: Outcome, wheelhouse: Path) -> None:
-    arch = request.target.arch
-    made = [parse_wheel_filename(path.name)[:2] for path in outcome.delivered]
-    project = canonicalize_name(request.distribution)
-    if not (version := dict(made).get(project)):
+def _document(outcome: Outcome) -> object:
+    made = outcome.delivered.items()
+    wheels = [{"path": str(path), **msgspec.to_builtins(receipt)} for path, receipt in made]
+    document = _summary(outcome.request) | {"wheels": wheels, "failed": list(outcome.failed)}
+    document |= {"stopped": outcome.stopped}
+    return document | ({"archives": list(map(str, outcome.archives))} if outcome.archives else {})
+
+
+def show_install(outcome: Outcome, wheelhouse: Path) -> None:
+    """Only for the Pythons whose wheels were all delivered."""
+    request = outcome.request
+    arch, sets = request.target.arch, outcome.complete()
+    if not sets:
         return
     is_elsewhere = arch.name != platform.machine() or request.target.cpu
-    folder = shlex.quote(wheelhouse.resolve().name if is_elsewhere else str(wheelhouse))
-    tuned = any(wheelhouse.glob(f"*-{version}+*.whl"))  # Which == would take in its place.
-    pip = ["venv/bin/pip install -f", folder, f"{project}=={'=' * tuned}{version}"]
-    pip += ["--prefer-binary"] * (len(dict(made)) > 1)  # Or it compiles a newer dependency.
-    lines = ["python3 -m venv venv", " ".join(pip)]
-    if not arch.has_numpy and "numpy" not in dict(made):
+    folder = Path(wheelhouse.resolve().name) if is_elsewhere else wheelhouse
+    lines = ["python3 -m venv venv"]
+    if not arch.has_numpy and not any(it.name.startswith("numpy-") for it in outcome.delivered):
         lines[0] += " --system-site-packages    # With the distribution's python3-numpy."
     if is_elsewhere:
         lines = [f"scp -r {shlex.quote(str(wheelhouse.resolve()))} TARGET:", "ssh TARGET", *lines]
-    ours = [
-        r for r, (name, _) in zip(outcome.delivered.values(), made, strict=True) if name == project
-    ]
-    pythons = sorted({receipt.build.python for receipt in ours if receipt.build}, key=Version)
-    output.note(f"To install on {arch.name}, with Python {', '.join(pythons)}:")
+    for python, wheels in sets.items():
+        files = [os.path.join(os.curdir, folder, wheel.name) for wheel in wheels]  # noqa: PTH118
+        lines += [f"# For Python {python}:", *install_commands.commands(files, "venv/bin/pip")]
+    output.note(f"To install on {arch.name}:")
     output.note("\n".join(f"  {line}" for line in lines))

@@ -4,6 +4,7 @@ invoke reads the options before the verb, and does its own listing and completio
 that follows are read by `arguments`, so that the two commands cannot differ.
 """
 
+import logging
 import sys
 from itertools import takewhile
 from pathlib import Path
@@ -25,6 +26,7 @@ from tfwheels.errors import Error
 
 def namespace() -> Collection:
     """For tasks.py. invoke loads that just before it would parse the verb: so this runs it."""
+    logging.disable()  # With -d, every library would show the addresses that we are given.
     program = Path(sys.argv[0])  # With `python -m invoke`, that is invoke/__main__.py.
     invoked = {"inv", "invoke"} & {program.name, program.parent.name}
     if not invoked or (words := _ours(sys.argv[1:])) is None:

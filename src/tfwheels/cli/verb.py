@@ -5,13 +5,15 @@ out: Annotated[str, "--out DIR", "Where to write."] = "site"
 pythons: Annotated[Sequence[str], "--python X.Y", "Can be repeated."] = ()
 recipe: Annotated[str, "[--recipe] RECIPE", "In brackets, the flag can be left out."]
 wheels: Wheels  # A dataclass, whose fields are options that several verbs share.
+each: list[Options]  # One for each value of those flags that the dataclass lists as `several`.
 """
 
 import inspect
 import pkgutil
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, is_dataclass
+from dataclasses import dataclass, is_dataclass, replace
 from importlib import import_module
+from itertools import product
 from typing import Any, Literal, get_args, get_origin
 
 from tfwheels import cli
@@ -77,6 +79,11 @@ def _modules() -> list[str]:
 
 def _options(function: Callable[..., Any]) -> Iterator[Option]:
     for name, parameter in inspect.signature(function).parameters.items():
+        if get_origin(parameter.annotation) is list:
+            (group,) = get_args(parameter.annotation)
+            for option in _options(group):
+                yield replace(option, repeatable=True) if option.name in group.several else option
+            continue
         if _is_group(parameter):
             yield from _options(parameter.annotation)
             continue
@@ -96,7 +103,13 @@ def _options(function: Callable[..., Any]) -> Iterator[Option]:
 def _call(function: Callable[..., Any], values: Mapping[str, Any]) -> Any:
     arguments = {}
     for name, parameter in inspect.signature(function).parameters.items():
-        if _is_group(parameter):
+        if get_origin(parameter.annotation) is list:
+            (group,) = get_args(parameter.annotation)
+            given = [
+                [(it, v) for v in dict.fromkeys(values[it])] for it in group.several if it in values
+            ]
+            arguments[name] = [_call(group, {**values, **dict(one)}) for one in product(*given)]
+        elif _is_group(parameter):
             arguments[name] = _call(parameter.annotation, values)
         elif name in values:
             arguments[name] = values[name]

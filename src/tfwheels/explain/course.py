@@ -8,13 +8,15 @@ from tfwheels.explain.log import Window
 _WARNING = re.compile(r"(?:(?i:warning)\]?:|\b[WI](?: \w+/|\d{4} ))(?!.*(?:ERROR|Error|\berror):)")
 _SOURCE = re.compile(r"(?:^|\s)\d{1,5}\s\|\s|\braise \w+\(|\bprint\(|(?:^|\s)\++ (?:echo|grep) ")
 
-# The later lines of a warning, CMake's remarks, and the compiles by which NumPy tries a system.
+# The later lines of a warning, CMake's remarks, and the trial compiles of NumPy or Meson.
 _CONTINUED = re.compile(
     r"Warning: [^\n]*\n[^\n]{0,40}caused by: [^\n]*\Z"
     r"|CMake (?:Deprecation )?Warning[^\n]*(?:\n(?: [^\n]*)?)+\Z"
     r"|(?m:^)-- [^\n]*\Z"
 )
-_PROBE = re.compile(r"(?:[^\n]*\n){1,4}[^\n]{0,40}failure\.\s+removing: _configtest")
+_PROBE = re.compile(
+    r"(?:[^\n]*\n){1,4}[^\n]{0,40}(?:failure\.\s+removing: _configtest|Compiler for .*: NO\b)"
+)
 _IGNORED = re.compile(r"[^\n]*(?:\(ignored\)|: ignored\.)")
 
 _REBUILT = "Build completed successfully"

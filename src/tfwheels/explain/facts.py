@@ -9,7 +9,7 @@ from pathlib import Path
 import msgspec
 from packaging.utils import canonicalize_name
 
-from tfwheels.explain import projects, speaker
+from tfwheels.explain import speaker
 from tfwheels.explain.log import Window
 from tfwheels.explain.signature import plain
 from tfwheels.explain.symbols import demangle, owner
@@ -130,7 +130,5 @@ _DERIVED: dict[str, Callable[[Fields], str]] = {
     "install": _install,
     "project": _project,
     "importing": _importing,
-    "wheels": lambda f: projects.wheels(f["project"], f["requirement"], f["near"]),
-    "build": lambda f: projects.build(f["project"], f["requirement"], f["near"]),
     "tag_is_false": _tag_is_false,
 }

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from tfwheels.explain import course, speaker
 from tfwheels.explain.log import Line, Position, Window
+from tfwheels.explain.secrets import without_secrets
 from tfwheels.explain.signature import plain
-from tfwheels.redaction import redact
 
+_WEIGHED = 2000  # Different lines of one window. A log of nothing but errors is not read whole.
+_NO_DIGITS = dict.fromkeys(b"0123456789")
 _HINTS = (
     *("rror", "RROR", "FATAL", "atal", "xception", "FAILED", "failed", "*** ", "undefined", "E: "),
     *("Segmentation", "segfault", "Aborted", "Killed", "core dumped", "Traceback (most"),
@@ -61,19 +63,23 @@ class ErrorSearch:
         self._targets: dict[bool, str] = {}  # By whether it is the one whose action failed.
 
     def read(self, window: Window) -> None:
-        end = 0
+        end, seen = 0, set[str]()
+        if self._rank == 0 and self.fatal_at and window.index > self.fatal_at[0] + 1:
+            return  # A target that is named this much later is not that line's.
         hints = [window.find(re.compile(re.escape(each))) for each in _HINTS if each in window.text]
         for match in heapq.merge(*hints, key=re.Match.start):
-            if self._rank == 0 and True in self._targets:
+            if (self._rank == 0 and True in self._targets) or len(seen) > _WEIGHED:
                 return
             if match.start() < end:
                 continue
             start, end = window.extent(match)
-            text = plain(window.text[start:end])
-            if _NOISE.search(text):
+            if (wording := window.text[start:end].translate(_NO_DIGITS)) in seen:
                 continue
+            if _NOISE.search(text := plain(window.text[start:end])):
+                continue
+            seen.add(wording)
             if target := _TARGET.search(text):
-                self._targets.setdefault(bool(_ACTION.search(text)), redact(target[1]))
+                self._targets.setdefault(bool(_ACTION.search(text)), without_secrets(target[1]))
             if (rank := _rank(text, self._rank)) is None:
                 continue
             before = plain(window.before(match))
@@ -101,6 +107,6 @@ def _rank(line: str, limit: int) -> int | None:
 
 def _file(line: str, before: str) -> str | None:
     if named := _SOURCE_FILE.search(line):
-        return redact(named[1])
+        return without_secrets(named[1])
     frames = _FRAME.findall("\n".join(before.split("\n")[-6:]))
-    return redact(":".join(frames[-1])) if frames else None
+    return without_secrets(":".join(frames[-1])) if frames else None

@@ -18,8 +18,8 @@ from typing import Any, NamedTuple
 import msgspec
 
 from tfwheels.errors import Error
+from tfwheels.explain.secrets import without_secrets
 from tfwheels.files import as_text, human_size
-from tfwheels.redaction import redact
 
 MAX_UNPACKED = 2 * 10**9  # Of a compressed log.
 
@@ -95,7 +95,7 @@ class Window:
         """Secrets are hidden before a long line is cut, which could part one from its name."""
         start, end = self.extent(match, _NEAR)
         first = self.first_line + self.text.count("\n", 0, start)
-        text = redact(self.text[start:end])
+        text = without_secrets(self.text[start:end])
         at = max(text.find(match[0]), 0)
         text = text[max(0, at - _QUOTED) : at + len(match[0]) + _QUOTED]
         return [
@@ -138,6 +138,8 @@ def _unpacked(log: io.BufferedReader) -> Iterator[tuple[str, Any]]:
 
 def _windows(log: io.BufferedReader, member: str) -> Iterator[Window]:
     text, start, first_line = "", 0, 1
+    while (head := log.peek(4)).startswith(bytes(4)):  # Rotating a log that is open leaves these.
+        log.read(len(head) - len(head.lstrip(b"\0")))
     with as_text(log, newline="") as reader:
         while chunk := reader.read(_CHUNK):
             text = text[:start] + _in_english(_ESCAPE.sub("", text[start:] + chunk))

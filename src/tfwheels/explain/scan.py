@@ -14,11 +14,11 @@ from tfwheels.explain import course, facts
 from tfwheels.explain.first_error import ErrorSearch, FirstError
 from tfwheels.explain.log import Line, Position, Window, windows
 from tfwheels.explain.message import Kind, Message, messages
+from tfwheels.explain.secrets import without_secrets
 from tfwheels.explain.signature import Vocabulary
-from tfwheels.redaction import redact
 
 _QUOTES = 5  # For each kind.
-_WEIGHED = 200  # Matches of one message in a window. A failed link repeats its own without end.
+_WEIGHED = 50  # Matches of one message in a window. A failed link repeats its own without end.
 
 _HANDLED = re.compile(r"[^\n]*\n(?:[^\n]{0,60}\n)?[^\n]{0,60}During handling of the above")
 _COMPILE_ERROR = re.compile(r"\S:\d+:\d+: error: ")
@@ -87,7 +87,8 @@ class _Sighting:
 
     def diagnosis(self, name: str) -> Diagnosis:
         texts = (
-            redact(each.format_map(self.fields)) for each in (self.kind.cause, self.kind.remedy)
+            without_secrets(each.format_map(self.fields))
+            for each in (self.kind.cause, self.kind.remedy)
         )
         lines = {(line.member, line.number): line for quote in self.quotes for line in quote}
         return Diagnosis(name, next(texts), next(texts), tuple(lines.values()))

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Annotated, get_type_hints
+from typing import Annotated, ClassVar, get_type_hints
 
 Text = str | None
 Texts = Sequence[str]
@@ -35,6 +35,8 @@ class InputOptions:
 
 @dataclass(frozen=True, kw_only=True)
 class Options(InputOptions):
+    several: ClassVar = ("arch", "board", "cpu")  # Given more than once, each has its own build.
+
     unit_tests: Annotated[Texts, "--unit-tests TARGET", "Also run `bazel test` on these."] = ()
     source: Annotated[
         Text,

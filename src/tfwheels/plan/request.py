@@ -6,6 +6,7 @@ from hashlib import sha256
 
 from packaging.version import Version
 
+from tfwheels.files import read_text
 from tfwheels.recipe.catalog import Entry
 from tfwheels.recipe.model import Compiler, Flags, Recipe
 from tfwheels.steps.assemble import Patch
@@ -39,6 +40,10 @@ class Changes:
 
     source: LocalSource | None = None
     patches: tuple[Patch, ...] = ()
+    date: int = 0  # pip compares the numbers in a local version, and takes the highest.
+
+    def __bool__(self) -> bool:
+        return bool(self.source or self.patches)
 
     @property
     def digests(self) -> list[tuple[str, str]]:
@@ -47,10 +52,13 @@ class Changes:
         return [*tree, *((f"patch:{each.name}", each.sha256) for each in self.patches)]
 
     @property
+    def digest(self) -> str:
+        """The same contents give the same, whatever their names and places."""
+        return sha256(" ".join(each for _, each in self.digests).encode()).hexdigest()[:8]
+
+    @property
     def mark(self) -> str:
-        """For the version. The same contents give the same, whatever their names and places."""
-        digest = sha256(" ".join(each for _, each in self.digests).encode()).hexdigest()
-        return f"{'local' if self.source else 'patched'}.{digest[:8]}" if self.digests else ""
+        return f"patched.{self.date}.{self.digest}" if self else ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +124,7 @@ class Request:
     @property
     def smoke_test(self) -> str | None:
         """The recipe's own, if it has one."""
-        return self.recipe.smoke_test and self.entry.read(self.recipe.smoke_test)
+        return self.recipe.smoke_test and read_text(self.entry.file(self.recipe.smoke_test))
 
     def can_run(self, python: str) -> bool:
         return self.testable and self.has_interpreter(python)

@@ -70,4 +70,4 @@ def want(source: Debian | Release | Git) -> WantFile:
 
 
 def patches(request: Request, names: tuple[str, ...]) -> tuple[Patch, ...]:
-    return tuple(Patch(name, request.entry.read(name)) for name in names)
+    return tuple(Patch(name, request.entry.patch(name)) for name in names)

@@ -102,12 +102,18 @@ class Entry:
             if ranks.index(claim) > ranks.index(ours.get(arch, ranks[0]))
         }
 
-    def read(self, name: str) -> str:
-        """A patch or script that the recipe names, with no byte order mark and plain newlines."""
+    def patch(self, name: str) -> str:
+        return patch.read(self.file(name))
+
+    def is_ours(self, name: str) -> bool:
+        return self.file(name).is_relative_to(_DATA / "patches")
+
+    def file(self, name: str) -> Path:
+        """A patch or script that the recipe names."""
         folders = (self.path.parent, self.path.parent / "patches", _DATA / "patches")
         for path in (folder / name for folder in folders):
             if path.is_file():
-                return patch.read(path)
+                return path
         present = [path.name for folder in folders for path in folder.glob("*.*")]
         nearest = "".join(f"Did you mean {each}? " for each in get_close_matches(name, present, 1))
         raise Error(

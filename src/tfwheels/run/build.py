@@ -6,7 +6,11 @@ from pathlib import Path
 
 from tfwheels.errors import Error, Problems
 from tfwheels.plan.build import Plan, plan
+from tfwheels.plan.products import product_of
 from tfwheels.plan.products.base import Goal
+from tfwheels.plan.request import Request
+from tfwheels.redaction import mask
+from tfwheels.run import edits, tuning
 from tfwheels.run.choose import Choices
 from tfwheels.run.preflight import preflight
 from tfwheels.run.runner import Runner
@@ -21,6 +25,7 @@ from tfwheels.steps.compiling import Compiling
 from tfwheels.steps.fetch import Fetch
 from tfwheels.steps.local_source import LocalSource
 from tfwheels.steps.results import Record
+from tfwheels.steps.smoke_test import SmokeTest
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Actions, Build, Input, Receipt, StepTime
 
@@ -29,38 +34,86 @@ from tfwheels.wheelhouse.receipt import Actions, Build, Input, Receipt, StepTime
 class Outcome:
     """It is filled as the build goes, so it also tells what a stopped one has made."""
 
+    request: Request
     delivered: dict[Path, Receipt] = field(default_factory=dict)
     failed: dict[str, Error] = field(default_factory=dict)  # By the wheel's project and Python.
     archives: dict[Path, str] = field(default_factory=dict)  # With how each was tested.
     stopped: bool = False
+    wheels: dict[str, list[Path | None]] = field(default_factory=dict)  # By Python. None is owed.
+    compiled: list[Path] = field(default_factory=list)  # The results of its compiles.
+
+    def complete(self) -> dict[str, list[Path]]:
+        """The wheels of each Python that has all of its own."""
+        return {it: [*filter(None, each)] for it, each in self.wheels.items() if all(each)}
 
 
 def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner, outcome: Outcome) -> None:
     """One wheel's failure does not stop the others."""
-    planned = runner.resolver.settle(partial(plan, choices.request), choices.request.entry)
-    lasts = [final_step(goal, runner) for goal in planned.goals]
-    runner.reporter.planned(runner.pending(lasts))
-    preflight(planned.request, lasts, runner, wheelhouse.path, choices.problems)
+    planned = _checked_plan(choices, wheelhouse, runner)
+    outcome.request = planned.request
+    edits.remember(planned.request, runner.results.store)
+    _before_the_compile([final_step(goal, runner) for goal in planned.goals], runner)
 
-    _before_the_compile(lasts, runner)
-
+    for goal in (goal for goal in planned.goals if goal.python):
+        outcome.wheels.setdefault(goal.python, []).append(None)
     for goal in planned.goals:
         try:
-            last = _reach(goal, planned, runner)
-            if last.filename:
-                archive = wheelhouse.add_archive(runner.results.path(last))
-                outcome.archives[archive] = "passed" if last.kind == "test" else "untested"
-                continue
-            wheel = runner.results.wheel(last)
-            trials = runner.results.record(last).trials
-            receipt = Receipt.of(wheel, trials, _account(planned, goal, last, runner))
-            receipt = wheelhouse.update(wheelhouse.path / wheel.name, receipt)
-            outcome.delivered[wheelhouse.add(wheel, receipt)] = receipt
+            path, receipt = _deliver(goal, planned, wheelhouse, runner)
         except Error as error:
             outcome.failed[f"{goal.project} for {goal.python or 'C'}"] = error
-    if not outcome.failed:
-        compiles = only(Compile, walk(final_step(goal, runner) for goal in planned.goals))
-        runner.workspaces.farm.prune([*map(runner.results.path, compiles)], runner.reporter)
+            continue
+        if goal.python:
+            outcome.delivered[path] = receipt
+            outcome.wheels[goal.python] = [path, *outcome.wheels[goal.python][:-1]]
+        else:
+            outcome.archives[path] = receipt.status
+    compiles = only(Compile, walk(final_step(goal, runner) for goal in planned.goals))
+    outcome.compiled = [*map(runner.results.path, compiles)]
+
+
+def _checked_plan(choices: Choices, wheelhouse: Wheelhouse, runner: Runner) -> Plan:
+    request = choices.request
+    planned = runner.resolver.settle(partial(plan, request), request.entry)
+    lasts = [final_step(goal, runner) for goal in planned.goals]
+    runner.reporter.planned(pending := runner.pending(lasts))
+    preflight(request, lasts, runner, wheelhouse.path, choices.problems)
+    if pending and (request.changes or request.bazel_flags or not request.entry.shipped):
+        runner.ensure(tree := only(Compiling, planned.steps)[0].job.tree)
+        flags = product_of(request.entry).tree_flags(request, runner.results.path(tree))
+        request, reasons = tuning.marked(request, flags, runner.machine.arch)
+        for reason in reasons:
+            runner.reporter.note(reason)
+            planned = runner.resolver.settle(partial(plan, request), request.entry)
+    return planned
+
+
+def _deliver(goal: Goal, planned: Plan, house: Wheelhouse, runner: Runner) -> tuple[Path, Receipt]:
+    """A pass in the cache does not stand against a later failure of those bytes."""
+    for is_repeat in (False, True):
+        try:
+            last = _reach(goal, planned, runner)
+        except Error:
+            _note_failures(goal, house, runner)
+            raise
+        file = runner.results.path(last) if last.filename else runner.results.wheel(last)
+        trials = runner.results.record(last).trials
+        receipt = Receipt.of(file, trials, _account(planned, goal, last, runner))
+        receipt = house.update(house.path / file.name, receipt)
+        if receipt.status != "failed":
+            return house.add(file, receipt), receipt
+        if is_repeat or not isinstance(last, SmokeTest):
+            break
+        runner.discard(last)
+    house.note_failure(file, receipt)
+    raise receipt.failure(f"{file.name} has failed another test.")
+
+
+def _note_failures(goal: Goal, house: Wheelhouse, runner: Runner) -> None:
+    """The wheelhouse may hold the same bytes from an earlier build, with a pass."""
+    for test in only(SmokeTest, filter(None, (goal.last, goal.afresh))):
+        if (record := runner.record(test)) and not all(each.passed for each in record.trials):
+            wheel = runner.results.wheel(test.wheel)
+            house.note_failure(wheel, Receipt.of(wheel, record.trials))
 
 
 def _before_the_compile(lasts: list[Step], runner: Runner) -> None:
@@ -123,7 +176,7 @@ def _account(planned: Plan, goal: Goal, last: Step, runner: Runner) -> Build:
         sources=request.sources,
         bazel=planned.bazel,
         inputs=_inputs(steps),
-        flags=compiled.job.flags if compiled else (),
+        flags=tuple(map(mask, compiled.job.flags)) if compiled else (),
         machine=compiling.machine or runner.machine,
         steps=tuple(
             StepTime(step.title, record.seconds, record.cpu_seconds) for step, record in records

@@ -25,7 +25,9 @@ def read(options: Options) -> Changes:
     source = None if options.source is None else _source(options.source)
     if source and options.ref is not None:
         raise Error("--source and --ref each name what to build.", "Leave one of them out.")
-    return Changes(source, tuple(map(_patch, map(Path, options.patches))))
+    return Changes(
+        source, tuple(Patch(it.name, patch.read(it)) for it in map(Path, options.patches))
+    )
 
 
 def with_bazel(recipe: Recipe, version: str | None) -> Recipe:
@@ -67,7 +69,7 @@ def suited(request: Request, recipe: Recipe, runner: Runner) -> Recipe:
         raise Error(message, f"Build the recipe {'.'.join(line)}, or `git` for a newer tree.")
 
     debian = recipe.debian.patches if recipe.debian and request.sources == "debian" else ()
-    texts = {name: entry.read(name) for name in (*recipe.patches, *debian)}
+    texts = {name: entry.patch(name) for name in (*recipe.patches, *debian)}
     with runner.results.scratch() as scratch:
         verdicts = judge(texts, tree.root, scratch, runner.host)
     if present := [each.patch for each in verdicts if each.state == "already upstream"]:
@@ -96,9 +98,3 @@ def _source(given: str) -> LocalSource:
 def _must_be_top(root: Path, shown: Path) -> None:
     if not (root / "configure.py").is_file():
         raise Error(f"{shown} is not TensorFlow's source: it has no configure.py.", _TOP)
-
-
-def _patch(path: Path) -> Patch:
-    if not patch.is_patch(text := patch.read(path)):
-        raise Error(f"{path} is not a patch.", patch.HOW_TO_MAKE)
-    return Patch(path.name, text)

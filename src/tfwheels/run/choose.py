@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 
 from packaging.utils import InvalidName, canonicalize_name
 
-from tfwheels.bazel.remote import check_flags
+from tfwheels.bazel.remote import check_flags, note_secrets
 from tfwheels.errors import Error, choices
 from tfwheels.files import human_size
 from tfwheels.machine import Machine, has_swap
@@ -17,8 +17,9 @@ from tfwheels.plan.products.base import Product
 from tfwheels.plan.request import ENGINES, MODES, SOURCES, Request, Setup
 from tfwheels.recipe.catalog import Entry, nearest_for
 from tfwheels.recipe.model import Recipe
-from tfwheels.run import changes, deadline
+from tfwheels.run import changes, deadline, edits, tuning
 from tfwheels.steps.bazel.remote import Remote
+from tfwheels.store.cache import Store
 from tfwheels.target import Arch, Target, selection
 
 BAZEL_MEMORY = 10**9
@@ -38,6 +39,9 @@ class Choices:
 
 def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> Choices:
     check_flags(options.bazel_flags)
+    note_secrets(options.bazel_flags)
+    for group in () if entry.shipped else recipe.flags:
+        note_secrets(group.flags)
     deadline.seconds(options.stop_after)
     remote = Remote.of(options.remote_cache, options.remote_executor)
     if options.offline and (options.unit_tests or remote.services):
@@ -70,10 +74,14 @@ def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> 
         c_library=options.c_library,
         testable=testable,
     )
-    chooser.reasons += product.vet(request)
+    request, reasons = tuning.marked(request, tuning.users_flags(request), machine.arch)
+    if request.changes:
+        dated = replace(request.changes, date=edits.date(request, Store.default()))
+        request = replace(request, changes=dated)
+    chooser.reasons += reasons + product.vet(request)
     if remote.folder and (fault := remote.folder.fault()):
         chooser.problems.append(fault)
-    if request.changes.mark:
+    if request.changes:
         chooser.reasons.append(f"The wheels' version ends in +{request.version.partition('+')[2]}.")
     return Choices(request, chooser.jobs(), chooser.reasons, chooser.problems)
 

@@ -100,6 +100,12 @@ class Runner:
             if not self.results.done(step):
                 self._run(step)
 
+    def discard(self, step: Step) -> None:
+        """Have a finished step run again."""
+        self.forget(step)
+        with self.results.store.locked(step.key, lambda: None):
+            self.results.slot(step).reset()
+
     def forget(self, step: Step) -> None:
         """Have a step that keeps no result run again, the next time that it is needed."""
         self._records.pop(step.key, None)

@@ -12,7 +12,7 @@ from tfwheels.files import sha256
 from tfwheels.run.runner import Runner
 from tfwheels.steps.runtime import Runtime, qemu, this_system
 from tfwheels.steps.smoke_test import SmokeTestFile
-from tfwheels.target import Target, cpus, find_arch, selection
+from tfwheels.target import Target, cpus, find_arch, instructions, selection
 from tfwheels.wheel.archive import Wheel
 from tfwheels.wheel.platforms import Platform, dotted
 from tfwheels.wheelhouse.folder import Wheelhouse
@@ -58,7 +58,7 @@ def runtime_for(path: Path, runner: Runner) -> Runtime:
     with Wheel(path) as wheel:
         python = _python(wheel)
         target, foreign = _target(wheel, runner.machine.arch)
-        cpu = next(iter(cpus.named(cpus.variant(wheel.version), [target.arch.name])), None)
+        cpu = instructions.for_variant(cpus.variant(wheel.version), target.arch)
     if cpu and (foreign or not cpu.runs_on(selection.own_features(runner.machine.arch))):
         if not selection.emulates(cpu):
             message = f"{path.name} is for {cpu.name}, which neither this machine nor its QEMU has."

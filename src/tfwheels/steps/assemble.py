@@ -8,7 +8,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfwheels.errors import Error, Problems
-from tfwheels.executor import Command
 from tfwheels.recipe import patch
 from tfwheels.steps.base import Part, Step, unkeyed
 from tfwheels.steps.commands import Commands
@@ -29,6 +28,7 @@ class Assemble(Step):
     """Copies are hard links, so a file is always replaced and never written into."""
 
     area = "sources"
+    revision = 2
 
     copies: tuple[tuple[str, Part], ...] = ()  # Each with its path in the folder.
     texts: Mapping[str, str] = field(default_factory=dict)
@@ -53,13 +53,10 @@ class Assemble(Step):
             raise Problems(f"{self.title}:", rejected)
 
     def _apply_patches(self, root: Path, commands: Commands) -> Iterator[Error]:
-        file = root.parent / "current.patch"
         for each in self.patches:
-            file.write_bytes(patch.fitted(each.text, root))
-            result = commands.attempt(Command(["patch", *patch.OPTIONS, "--input", file], cwd=root))
-            if result.status != 0:
+            if why := patch.apply(each.text, root, commands.attempt):
                 yield Error(
-                    f"{each.name} does not apply: {'; '.join(result.output.splitlines()[-4:])}",
+                    f"{each.name} does not apply: {why}",
                     f"It must fit this source exactly. {patch.HOW_TO_MAKE} Or leave it out.",
                 )
 

@@ -7,13 +7,15 @@ import shutil
 import tarfile
 from pathlib import Path
 
+from tfwheels.errors import Error
 from tfwheels.executor import Command
 from tfwheels.steps.base import Part, Step
 from tfwheels.steps.commands import Commands, Environment, succeeded
-from tfwheels.steps.results import Results
+from tfwheels.steps.results import Record, Results
 from tfwheels.steps.runtime import Runtime, Sandbox
 from tfwheels.steps.sbom import LICENCES
 from tfwheels.store import archives
+from tfwheels.wheelhouse.receipt import Trial
 
 _PUBLIC = ("builtin_op_data", "c_api", "c_api_experimental", "c_api_types", "common")
 _INCLUDE = re.compile(rb'(?m)^#include "(tensorflow/[^"]+)"')
@@ -62,6 +64,7 @@ class TryLibrary(Step):
 
     area = "results"
     kind = "test"
+    revision = 2
 
     archive: PackLibrary
     program: str
@@ -74,7 +77,7 @@ class TryLibrary(Step):
     def filename(self) -> str:
         return self.archive.filename
 
-    def run(self, out: Path, results: Results, commands: Commands) -> None:
+    def run(self, out: Path, results: Results, commands: Commands, record: Record) -> None:
         archive = Path(shutil.copy(results.path(self.archive), out))
         with results.scratch() as folder:
             archives.unpack(archive, folder)
@@ -95,3 +98,6 @@ class TryLibrary(Step):
             )
             result = Sandbox(self.runtime, folder, results, commands).execute(folder / "test")
             succeeded(result, f"{archive.name} failed its test", remedy)
+            if "computes correctly" not in result.output:
+                raise Error(f"The test of {archive.name} exited before its end.", remedy)
+        record.trials = (Trial.now("C program", True, {}),)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from tfwheels import cmake
 from tfwheels.component import Component
-from tfwheels.executor import Command
+from tfwheels.executor import Command, Result
 from tfwheels.files import remove
 from tfwheels.steps.base import Part, Step, unkeyed
 from tfwheels.steps.bazel.configure import Workspaces
@@ -96,10 +96,15 @@ class Ninja(Compiling):
                 done, total = map(int, now.groups())
                 reporter.progress(done, total, f"{done:,} of {total:,} actions")
 
+        def attempt(jobs: int) -> Result:
+            build = configure.command(results, "ninja", "-Cbuild", f"-j{jobs}", self.target)
+            return inside.attempt(build, watch)
+
         if self.headers:
             lay(home / "headers", self.headers, results)
-        build = configure.command(results, "ninja", "-Cbuild", f"-j{workspaces.jobs}", self.target)
-        succeeded(inside.attempt(build, watch), "The sources do not compile", _SEE_LOG)
+        succeeded(
+            workspaces.within_memory(attempt, reporter), "The sources do not compile", _SEE_LOG
+        )
         shutil.copy(home / "build" / self.output, out)
 
         every: list[str] = []

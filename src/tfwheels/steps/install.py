@@ -50,6 +50,6 @@ class InstallWheels(Step):
 
     def run(self, out: Path, results: Results, commands: Commands) -> None:
         wheels = [results.wheel(each).as_uri() for each in self.wheels]
-        install = ["install", "--no-index", "--no-deps", f"--target={out}", *wheels]
+        install = ["install", "--no-deps", f"--target={out}", *wheels]
         command = uv_pip(install, self.target, self.python, None)
         commands.run(command, "uv could not install them", "Correct build_requires in the recipe.")

@@ -56,11 +56,14 @@ class ResolveRequirements(Step):
             reporter.note(f"warning: The requirements are not known before the compile. {error}")
             return
         if wanted:
-            links = [results.wheel(each).parent for each in self.alongside]
             with results.scratch() as folder:
                 sandbox = Sandbox(runtime, folder, results, commands)
-                arguments = ["--dry-run", *map(bare, wanted)]
-                sandbox.install("What the wheel requires", arguments, links, mirrors)
+                arguments: list[str | Path] = [
+                    "--dry-run",
+                    *map(bare, wanted),
+                    *map(results.wheel, self.alongside),
+                ]
+                sandbox.install("What the wheel requires", arguments, [], mirrors)
 
 
 def read_setup(tree: Path, shell: Shell, host: Host, results: Results) -> list[str]:

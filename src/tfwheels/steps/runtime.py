@@ -1,6 +1,7 @@
 """A Python to run wheels on, natively or under QEMU, with nothing else installed."""
 
 import platform
+import re
 import shutil
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,7 +11,7 @@ from packaging.version import Version
 
 from tfwheels.errors import Error
 from tfwheels.executor import Command, Result
-from tfwheels.steps.commands import Commands, Environment, Log
+from tfwheels.steps.commands import Commands, Environment, Log, succeeded
 from tfwheels.steps.install import Install
 from tfwheels.steps.results import Results
 from tfwheels.steps.shell import Python
@@ -19,6 +20,14 @@ from tfwheels.store.uv import uv_pip
 from tfwheels.target import Arch, Target
 
 NEWEST_GLIBC = "2.40"  # That uv has a name for.
+
+_UNREACHABLE = re.compile(
+    r"Failed to fetch|error sending request|could not be queried|No space left"
+)
+
+
+class NotInstallable(Error):
+    """The wheel is at fault, and not the network or this machine."""
 
 
 def this_system(arch: Arch) -> Target:
@@ -75,9 +84,7 @@ class Sandbox:
     ) -> None:
         """From binaries only: those in the folders `links` and, given `mirrors`, on the indexes."""
         runtime, site, target = self.runtime, self.site, self.runtime.target
-        options = [f"--find-links={each.absolute().as_uri()}" for each in links]
-        options += [] if mirrors else ["--no-index"]
-        options += [it.absolute().as_uri() if isinstance(it, Path) else it for it in arguments]
+        options = [it.absolute().as_uri() if isinstance(it, Path) else it for it in arguments]
         if runtime.sysroot and not target.arch.has_numpy:
             site.mkdir(parents=True, exist_ok=True)
             packages = self.results.path(runtime.sysroot) / "usr/lib/python3/dist-packages"
@@ -86,11 +93,19 @@ class Sandbox:
             options.append(f"--excludes={site / 'supplied.txt'}")
         system = target if runtime.sysroot or runtime.container else this_system(target.arch)
         install = ["install", f"--target={site}", *options]
-        self.commands.run(
-            uv_pip(install, system, runtime.python.version, mirrors),
-            f"{what} does not install from binaries alone",
-            "Supply a wheel of the missing requirement: as a Dependency, or in the wheelhouse.",
+        result = self.commands.attempt(
+            uv_pip(install, system, runtime.python.version, mirrors, links)
         )
+        try:
+            succeeded(
+                result,
+                f"{what} does not install from binaries alone",
+                "Supply a wheel of the missing requirement: as a Dependency, or in the wheelhouse.",
+            )
+        except Error as error:
+            if _UNREACHABLE.search(result.output):
+                raise
+            raise NotInstallable(error.message, error.remedy) from error
 
     def python(self, *arguments: str | Path, on_line: Log = lambda _: None) -> Result:
         """Run the interpreter, isolated and with no site."""

@@ -4,19 +4,18 @@ import re
 import shutil
 from collections.abc import Mapping
 from contextlib import suppress
-from dataclasses import field
-from datetime import UTC, datetime
+from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
 from tfwheels import payload
 from tfwheels.errors import Error
-from tfwheels.machine import Machine
+from tfwheels.redaction import redact
 from tfwheels.steps.base import Step, unkeyed
 from tfwheels.steps.commands import Commands, succeeded
 from tfwheels.steps.results import Record, Results
-from tfwheels.steps.runtime import Runtime, Sandbox
+from tfwheels.steps.runtime import NotInstallable, Runtime, Sandbox
 from tfwheels.store.mirrors import Mirrors
 from tfwheels.wheelhouse.receipt import Trial
 
@@ -28,6 +27,7 @@ class SmokeTest(Step):
 
     area = "results"
     kind = "test"
+    revision = 2
 
     wheel: Step
     runtime: Runtime
@@ -42,17 +42,14 @@ class SmokeTest(Step):
     ) -> None:
         wheel = Path(shutil.copy(results.wheel(self.wheel), out))
         for others in self.alongside:
-            links = [results.wheel(other).parent for other in others]
+            companions = [results.wheel(other) for other in others]
+            # With no index, the test runs once for each NumPy that it is given.
+            numpy = "".join(each.name.split("-")[1] for each in companions if not self.index)
             with results.scratch() as folder:
                 sandbox = Sandbox(self.runtime, folder, results, commands)
-                sandbox.install(wheel.name, [wheel], links, mirrors if self.index else None)
-                facts = _smoke(wheel, self.script, sandbox, record, name_numpy=not self.index)
-            for fact, promised in self.promises.items():
-                if (found := facts.get(fact)) != promised:
-                    raise Error(
-                        f"The wheel runs, but its {fact} is {found!r} and not {promised!r}.",
-                        "Look for a flag in the recipe, or a --bazel-flag, that turns it off.",
-                    )
+                attempt = _Attempt(wheel, sandbox, record, numpy)
+                attempt.install(companions, [], mirrors if self.index else None)
+                attempt.compute(self.script, self.promises)
 
 
 class SmokeTestFile(Step):
@@ -65,31 +62,60 @@ class SmokeTestFile(Step):
     links: tuple[str, ...]
 
     def run(self, results: Results, commands: Commands, mirrors: Mirrors, record: Record) -> None:
-        wheel = Path(self.wheel)
         with results.scratch() as folder:
             sandbox = Sandbox(self.runtime, folder, results, commands)
-            sandbox.install(wheel.name, [wheel], [*map(Path, self.links)], mirrors)
-            _smoke(wheel, None, sandbox, record)
+            attempt = _Attempt(Path(self.wheel), sandbox, record)
+            attempt.install([], [*map(Path, self.links)], mirrors)
+            attempt.compute(None, {})
 
 
-def _smoke(
-    wheel: Path, script: str | None, sandbox: Sandbox, record: Record, *, name_numpy: bool = False
-) -> dict[str, str]:
-    """Record the trial whatever comes of it, and return the facts that it saw."""
-    runtime, target = sandbox.runtime, sandbox.runtime.target
-    cpu = runtime.emulated_cpu or "this machine"
-    cpu = target.cpu.name if target.cpu and runtime.emulated_cpu else cpu
-    cpu += f", in {runtime.container.image}" if runtime.container else ""
-    (sandbox.folder / "smoke.py").write_text(script or _script(wheel), encoding="utf-8")
-    shutil.copy(payload.FOLDER / "run_smoke.py", sandbox.folder / "run.py")
-    result = sandbox.python("run.py", sandbox.site.name, "smoke.py")
-    now = datetime.now(UTC).isoformat(timespec="milliseconds")
-    facts = reported(result.output) | {"cpu": cpu, "host": Machine.here().cpu, "time": now}
-    name = f"smoke test on {cpu}" + name_numpy * f" with NumPy {facts.get('numpy')}"
-    record.trials += (Trial(name, result.status == 0, facts),)
-    remedy = "Do not ship it. `tfwheels check` and the log may show why."
-    succeeded(result, f"{wheel.name} failed its test on {cpu}", remedy)
-    return facts
+@dataclass(frozen=True)
+class _Attempt:
+    """One run of the test. Whatever comes of it goes into `record`."""
+
+    wheel: Path
+    sandbox: Sandbox
+    record: Record
+    numpy: str = ""
+
+    def install(self, companions: list[Path], links: list[Path], mirrors: Mirrors | None) -> None:
+        try:
+            self.sandbox.install(self.wheel.name, [self.wheel, *companions], links, mirrors)
+        except NotInstallable:
+            self._note(False, {"stage": "install"})
+            raise
+
+    def compute(self, script: str | None, promises: Mapping[str, str]) -> None:
+        folder = self.sandbox.folder
+        (folder / "smoke.py").write_text(script or _script(self.wheel), encoding="utf-8")
+        shutil.copy(payload.FOLDER / "run_smoke.py", folder / "run.py")
+        result = self.sandbox.python("run.py", self.sandbox.site.name, "smoke.py", "finished")
+        facts, finished = reported(redact(result.output)), (folder / "finished").exists()
+        broken = {fact: value for fact, value in promises.items() if facts.get(fact) != value}
+        self._note(result.status == 0 and finished and not broken, facts)
+
+        failure = f"{self.wheel.name} failed its test on {self._cpu}"
+        remedy = "Do not ship it. `tfwheels check` and the log may show why."
+        succeeded(result, failure, remedy)
+        if not finished:
+            raise Error(f"{failure}: it exited with status 0 before the test's end.", remedy)
+        for fact, promised in broken.items():
+            raise Error(
+                f"The wheel runs, but its {fact} is {facts.get(fact)!r} and not {promised!r}.",
+                "Look for a flag in the recipe, or a --bazel-flag, that turns it off.",
+            )
+
+    @property
+    def _cpu(self) -> str:
+        runtime, tuned = self.sandbox.runtime, self.sandbox.runtime.target.cpu
+        cpu = (tuned.name if tuned else runtime.emulated_cpu) if runtime.emulated_cpu else None
+        return (cpu or "this machine") + (
+            f", in {runtime.container.image}" if runtime.container else ""
+        )
+
+    def _note(self, passed: bool, facts: dict[str, str]) -> None:
+        name = f"smoke test on {self._cpu}" + f" with NumPy {self.numpy}" * bool(self.numpy)
+        self.record.trials += (Trial.now(name, passed, facts | {"cpu": self._cpu}),)
 
 
 def reported(output: str) -> dict[str, str]:

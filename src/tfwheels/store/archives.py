@@ -2,6 +2,7 @@
 
 import lzma
 import os
+import re
 import shutil
 import stat
 import sys
@@ -26,6 +27,9 @@ else:
 MAX_BYTES = 32 * 10**9
 MAX_MEMBERS = 4_000_000
 
+_FINDER = re.compile(
+    r"(^|/)(__MACOSX(/|$)|\._[^/]*$|\.DS_Store$)"
+)  # What macOS adds to an archive.
 _DAMAGE = (BadGzipFile, EOFError, NotImplementedError, lzma.LZMAError, zlib.error)
 _Members = Generator[tuple[tarfile.TarInfo, IO[bytes] | None], None, None]
 
@@ -58,12 +62,9 @@ def _extract(members: _Members, root: Path, only: Sequence[str], strip: int) -> 
     prefixes = tuple(f"{folder}/" for folder in only) or ("",)
     symlinks, size = [], 0
     for count, (member, content) in enumerate(members, 1):
-        if count > MAX_MEMBERS:
-            raise _Unsafe(f"it has more than {MAX_MEMBERS:,} members")
-        if (size := size + member.size) > MAX_BYTES:
-            raise _Unsafe(f"it unpacks to more than {human_size(MAX_BYTES)}")
+        _check_limits(count, size := size + member.size)
         member.name = _stripped(member.name, strip)
-        if not member.name or not member.name.startswith(prefixes):
+        if not member.name or not member.name.startswith(prefixes) or _FINDER.search(member.name):
             continue
         (path := root / member.name).parent.mkdir(parents=True, exist_ok=True)
         if member.issym():
@@ -79,6 +80,13 @@ def _extract(members: _Members, root: Path, only: Sequence[str], strip: int) -> 
                 shutil.copyfileobj(content, output)
             path.chmod(0o755 if member.mode & 0o100 else 0o644)
     _link(symlinks, root)
+
+
+def _check_limits(members: int, size: int) -> None:
+    if members > MAX_MEMBERS:
+        raise _Unsafe(f"it has more than {MAX_MEMBERS:,} members")
+    if size > MAX_BYTES:
+        raise _Unsafe(f"it unpacks to more than {human_size(MAX_BYTES)}")
 
 
 def _link(symlinks: list[tarfile.TarInfo], root: Path) -> None:
@@ -116,6 +124,7 @@ def _tar_members(archive: Path) -> _Members:
 def _zip_members(archive: Path) -> _Members:
     """zipfile's own `extract` loses modes and symlinks."""
     with zipfile.ZipFile(archive) as zipped:
+        _check_limits(len(zipped.infolist()), sum(info.file_size for info in zipped.infolist()))
         for info in zipped.infolist():
             member = tarfile.TarInfo(info.filename)
             member.size, member.mode = info.file_size, info.external_attr >> 16

@@ -13,6 +13,7 @@ from rattler.exceptions import GatewayError, InvalidMatchSpecError, SolverError
 
 from tfwheels.errors import FREE_SPACE, Error
 from tfwheels.recipe.lock import File, WantConda
+from tfwheels.redaction import redact
 from tfwheels.store.mirrors import Mirrors, variable
 
 _TEN_YEARS = 10 * 365 * 24 * 3600
@@ -48,7 +49,8 @@ def solve(want: WantConda, mirrors: Mirrors, cache: Path) -> tuple[File, ...]:
                 for each in asyncio.run(solving)
             )
         except (GatewayError, InvalidMatchSpecError, SolverError) as error:
-            reasons.append(f"{channel}: {str(error).strip()}")
+            reasons.append(redact(f"{channel}: {str(error).strip()}"))
+    reasons = reasons or ["This machine's settings allow no mirror of conda-forge."]
     raise Error(
         "\n".join([f"Cannot resolve {want}.", *reasons]),
         f"Ask for another version in the recipe, or set {variable('conda')}.",

@@ -15,17 +15,20 @@ from pypi_simple import DistributionPackage, UnsupportedRepoVersionError
 from urllib3.exceptions import HTTPError as TransportError
 
 from tfwheels import web
+from tfwheels.encryption import is_exposed
 from tfwheels.errors import Error
-from tfwheels.files import sha256
+from tfwheels.files import human_size, sha256
 from tfwheels.recipe.lock import File
 from tfwheels.redaction import redact
 from tfwheels.store.mirrors import SNAPSHOT, Mirrors, variable
 
 _PAUSES = (0.5, 1, 2, 4, 8)  # Seconds before each retry. One that gained bytes is not counted.
+_LARGEST = 4 * 10**9  # Bytes of a file whose size no lock has.
 # A ValueError is a malformed address, or a page that is no index.
 _FAILURES = (requests.RequestException, TransportError, UnsupportedRepoVersionError, ValueError)
 
 _Locate = Callable[[requests.Session, str, File], Iterator[str]]  # A file's addresses on a mirror.
+_List = Callable[[requests.Session, str, str], list[DistributionPackage]]
 _Act = Callable[[requests.Session, Callable[[], Iterator[str]], File], None]
 
 
@@ -59,6 +62,7 @@ class Downloader:
                     return mirror
                 except _Refused as refusal:
                     reasons.append(redact(f"{mirror}: {refusal}"))
+        reasons = reasons or [f"This machine's settings name no mirror of {file.origin}."]
         raise Error(
             "\n".join([f"Cannot download {file.filename or file.path}.", *reasons]),
             f"Check the network, or set {variable(file.origin)} to a mirror that has it. "
@@ -66,12 +70,12 @@ class Downloader:
         )
 
     def releases(self, project: str) -> Iterator[DistributionPackage]:
-        """Every file of a project, on each of pip's indexes."""
+        """Every file of a project, wherever pip would look."""
         with self.mirrors.network("pypi").session() as session:
-            for index in self.mirrors.of("pypi"):
+            for index, list_files in self._listings():
                 try:
                     if (index, project) not in self._pages:
-                        self._pages[index, project] = web.project_files(session, index, project)
+                        self._pages[index, project] = list_files(session, index, project)
                 except _FAILURES as error:
                     raise Error(
                         redact(f"Cannot list {project} at {index}: {web.cause(error)}"),
@@ -91,9 +95,18 @@ class Downloader:
             )
         return False
 
+    def _listings(self) -> list[tuple[str, _List]]:
+        indexes: list[tuple[str, _List]] = [
+            (it, web.project_files) for it in self.mirrors.of("pypi")
+        ]
+        return indexes + [(each, web.linked_files) for each in self.mirrors.links()]
+
     def _places(self, origin: str) -> Iterator[tuple[str, _Locate]]:
+        if origin == "pypi":
+            yield from ((place, partial(_listed, how)) for place, how in self._listings())
+            return
         mirrors = self.mirrors.of(origin)
-        yield from ((each, _on_index if origin == "pypi" else _by_path) for each in mirrors)
+        yield from ((each, _by_path) for each in mirrors)
         if origin == "debian":
             # A mirror that carries Debian's archive of old suites has it beside the current ones.
             siblings = (f"{each}-archive/debian" for each in mirrors if each.endswith("/debian"))
@@ -125,14 +138,16 @@ class Downloader:
 
     def _verified(self, session: requests.Session, url: str, file: File, path: Path) -> None:
         self.log(redact(f"GET {url} from byte {path.stat().st_size}"))
-        resumed = self._transfer(session, url, path)
+        if file.origin == "github" and not file.sha256 and is_exposed(url):
+            raise _Refused("no lock has its hash yet, so it is taken only over https")
+        resumed = self._transfer(session, url, path, max(file.size or _LARGEST, web.MAX_PAGE))
         if file.sha256 not in ("", found := sha256(path)):
             path.write_bytes(b"")
             if not resumed:
                 raise _Refused(f"its SHA-256 is {found}, but the lock says {file.sha256}")
             self._verified(session, url, file, path)  # The earlier bytes may be the bad ones.
 
-    def _transfer(self, session: requests.Session, url: str, path: Path) -> bool:
+    def _transfer(self, session: requests.Session, url: str, path: Path, limit: int) -> bool:
         """Complete `path`, and say whether any of its earlier bytes were kept."""
         if url.startswith("file:"):
             if not web.local_path(url).is_file():
@@ -153,6 +168,9 @@ class Downloader:
                 for chunk in response.raw.stream(1 << 18, decode_content=False):
                     output.write(chunk)
                     self.progress(output.tell())
+                    if output.tell() > limit:
+                        output.truncate(0)
+                        raise _Refused(f"its answer does not end within {human_size(limit)}")
         return resumed
 
 
@@ -175,8 +193,8 @@ def _by_path(_: requests.Session, mirror: str, file: File) -> Iterator[str]:
     yield web.under(mirror, quote(file.path, safe="/+~"))
 
 
-def _on_index(session: requests.Session, index: str, file: File) -> Iterator[str]:
-    for package in web.project_files(session, index, file.path.partition("/")[0]):
+def _listed(list_files: _List, session: requests.Session, index: str, file: File) -> Iterator[str]:
+    for package in list_files(session, index, file.path.partition("/")[0]):
         if file.filename in (package.filename, ""):
             yield _with_credentials_of(index, package.url)
 

@@ -5,23 +5,21 @@ The clients' modules load late, so that a finished build is quick.
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
-from urllib.parse import quote
 
-from tfwheels.errors import Error
+from tfwheels.encryption import guard_credentials
+from tfwheels.errors import BRING_BUNDLE, Error
 from tfwheels.executor import Executor
 
 if TYPE_CHECKING:
+    from tfwheels.store.settings import Settings
     from tfwheels.web import Network
 
 SNAPSHOT = "debian_snapshot"  # The origin that has all that Debian's mirrors have ever had.
 
 _SYSTEM_CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
-# What follows USER: and is no port. Unescaped, it would be sent as the host's name and the path.
-_RAW_PASSWORD = re.compile(r"(\w+://[^/:@\[]+:)(?!\d*/)([^@]*[/#?][^@]*)(?=@)")
 
 
 def variable(origin: str) -> str:
@@ -34,8 +32,7 @@ class Mirrors:
 
     executor: Executor
     offline: Path | None = None
-    _configured: dict[str, list[str]] = field(default_factory=dict)
-    _networks: dict[str, "Network"] = field(default_factory=dict)
+    _read: dict[str, "Settings"] = field(default_factory=dict)
 
     def of(self, origin: str) -> list[str]:
         """Base addresses, with no closing slash, in the order to try them."""
@@ -44,65 +41,61 @@ class Mirrors:
                 message = (
                     f"The cache lacks a file from {origin}, and --offline forbids fetching it."
                 )
-                raise Error(message, "Bring it with `tfwheels bundle`, and give that to --bundle.")
+                raise Error(message, BRING_BUNDLE)
             return [self.offline.as_uri()]
-        if not (urls := os.environ.get(variable(origin), "").split()):
-            if origin not in self._configured:
-                self._configured[origin] = self._look_up(origin)
-            urls = self._configured[origin]
-        return list(dict.fromkeys(_address(url, origin) for url in urls))
+        urls = os.environ.get(variable(origin), "").split() or self._settings(origin).mirrors
+        return list(dict.fromkeys(self._address(url, origin).rstrip("/") for url in urls))
+
+    def links(self) -> list[str]:
+        """The folders and pages of pip's find-links, which it searches beside any index."""
+        if self.offline or os.environ.get(variable("pypi")):
+            return []
+        return [self._address(url, "pypi") for url in self._settings("pypi").links]
 
     def network(self, origin: str) -> "Network":
         """The proxies and certificates that the origin's own client is told to use."""
-        from tfwheels.store.settings import apt, conda, pip
-        from tfwheels.web import Network
+        own = self._settings(origin).network
+        for path in filter(None, (own.certificates, own.client_certificate)):
+            if not Path(path).exists():
+                raise Error(
+                    f"The certificate {path} does not exist.", f"Correct {origin}'s settings."
+                )
+        bundles = [os.environ.get(name) for name in ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")]
+        present = (it for it in (*bundles, *_SYSTEM_CERTIFICATES) if it and Path(it).is_file())
+        return replace(own, certificates=own.certificates or next(present, None))
 
-        if origin not in self._networks:
-            clients: dict[str, Callable[[], Network]] = {
-                "conda": conda.network,
-                "debian": lambda: apt.network(self.executor),
-                "pypi": pip.network,
-            }
-            own = clients.get(origin, Network)()
-            bundles = [os.environ.get(name) for name in ("REQUESTS_CA_BUNDLE", "SSL_CERT_FILE")]
-            bundles = [own.certificates, *bundles, *_SYSTEM_CERTIFICATES]
-            self._networks[origin] = replace(
-                own,
-                proxies={key: _escaped(url) for key, url in own.proxies.items()},
-                certificates=next(
-                    (each for each in bundles if each and Path(each).is_file()), None
-                ),
+    def _settings(self, origin: str) -> "Settings":
+        if origin not in self._read:
+            self._read[origin] = self._ask_client(origin)
+        return self._read[origin]
+
+    def _ask_client(self, origin: str) -> "Settings":
+        from tfwheels.store.settings import Settings, apt, conda, pip
+
+        match origin:
+            case "conda":
+                return conda.settings()
+            case "debian":
+                return apt.settings(self.executor)
+            case "pypi":
+                return pip.settings(self.executor)
+            case "github":
+                return Settings(["https://github.com"])
+        from tfwheels.store import snapshot
+
+        # Whoever lists their Debian mirrors has said where a build may go.
+        return Settings([] if os.environ.get(variable("debian")) else [snapshot.usual()])
+
+    def _address(self, text: str, origin: str) -> str:
+        from tfwheels.web import address
+
+        if text.startswith(("/", "~/")):
+            return Path(text).expanduser().as_uri()
+        if not re.fullmatch(r"https?://\S+|file:.+", text, re.I):
+            raise Error(  # It is not quoted: there is no telling where a bad one has its password.
+                f"A {origin} mirror is neither an http, https or file URL nor a full path.",
+                f"Correct it in {variable(origin)} or in its client's settings.",
             )
-        return self._networks[origin]
-
-    def _look_up(self, origin: str) -> list[str]:
-        from tfwheels.store.settings import apt, conda, pip
-
-        if origin == SNAPSHOT:
-            from tfwheels.store import snapshot
-
-            # Whoever lists their Debian mirrors has said where a build may go.
-            return [] if os.environ.get(variable("debian")) else [snapshot.usual()]
-        lookups = {
-            "conda": conda.mirrors,
-            "debian": lambda: apt.mirrors(self.executor),
-            "github": lambda: ["https://github.com"],
-            "pypi": pip.mirrors,
-        }
-        return lookups[origin]()
-
-
-def _address(text: str, origin: str) -> str:
-    if text.startswith(("/", "~/")):
-        return Path(text).expanduser().as_uri()
-    if not re.fullmatch(r"https?://\S+|file:.+", text, re.I):
-        raise Error(  # It is not quoted: there is no telling where a bad one has its password.
-            f"A {origin} mirror's address is neither an http, https or file URL nor a full path.",
-            f"Correct it in {variable(origin)} or its client's settings: no quotes, no comment.",
-        )
-    return _escaped(text).rstrip("/")
-
-
-def _escaped(url: str) -> str:
-    raw = _RAW_PASSWORD.match(url)
-    return raw[1] + quote(raw[2], safe="%") + url[raw.end() :] if raw else url
+        if re.match(r"\w+://[^/]*@|http.*\?", url := address(text)):  # uv and rattler get it too.
+            guard_credentials(url, self._settings(origin).network.trusted_hosts)
+        return url

@@ -21,6 +21,7 @@ from tfwheels.recipe.lock import (
     WantWheel,
     WantWheels,
 )
+from tfwheels.redaction import redact
 from tfwheels.store import conda, debian
 from tfwheels.store.cache import Store
 from tfwheels.store.download import Downloader
@@ -102,7 +103,7 @@ def _wheels(want: WantWheels, downloader: Downloader, store: Store) -> tuple[Fil
         result = downloader.mirrors.executor.run(replace(command, cwd=folder))
         if result.status != 0:
             raise Error(
-                f"Cannot resolve {want}.\n{result.output.strip()}",
+                f"Cannot resolve {want}.\n{redact(result.output.strip())}",
                 "Change build_requires in the recipe, or add a Dependency for what has no wheel.",
             )
         pins = (folder / "out").read_text().split()

@@ -16,17 +16,31 @@ _GLIBCS = (17, 28, *range(31, 41))  # And the minor versions of glibc.
 
 
 def uv_pip(
-    arguments: Sequence[str], target: Target, python: str, mirrors: Mirrors | None
+    arguments: Sequence[str],
+    target: Target,
+    python: str,
+    mirrors: Mirrors | None,
+    folders: Sequence[Path] = (),
 ) -> Command:
-    """`uv pip ARGUMENTS`, binaries only. Indexes go by the environment, to stay out of logs."""
+    """`uv pip ARGUMENTS`, binaries only. Indexes go by the environment, to stay out of logs.
+
+    The wheels in `folders` are on offer beside those of the mirrors.
+    """
     env = {name: value for name, value in os.environ.items() if not name.startswith("UV_")}
+    indexes = mirrors.of("pypi") if mirrors else []
     if mirrors:
-        main, *others = mirrors.of("pypi")
-        env |= {"UV_INDEX_URL": main, "UV_INDEX_STRATEGY": "unsafe-best-match"}  # As pip does.
-        env |= {"UV_EXTRA_INDEX_URL": " ".join(others)} if others else {}
+        from tfwheels.web import address, environment_proxies, local_path
+
         network = mirrors.network("pypi")
-        env |= {f"{scheme}_proxy": url for scheme, url in network.proxies.items()}
+        env |= environment_proxies()
+        for scheme, url in network.proxies.items():
+            env |= dict.fromkeys((f"{scheme}_proxy", f"{scheme.upper()}_PROXY"), address(url))
+        links = [it for it in mirrors.links() if it[:5] != "file:" or local_path(it).exists()]
         settings = {
+            "UV_INDEX_URL": " ".join(indexes[:1]),
+            "UV_EXTRA_INDEX_URL": " ".join(indexes[1:]),
+            "UV_INDEX_STRATEGY": "unsafe-best-match",  # As pip does.
+            "UV_FIND_LINKS": ",".join([*(each.absolute().as_uri() for each in folders), *links]),
             "SSL_CERT_FILE": network.certificates,
             "SSL_CLIENT_CERT": network.client_certificate,
             "UV_INSECURE_HOST": " ".join(network.trusted_hosts),
@@ -35,6 +49,7 @@ def uv_pip(
     options = [
         *("--no-config", "--no-cache", "--color=never", "--only-binary=:all:"),
         f"--python-version={python}",
+        *([] if indexes else ["--no-index"]),
     ]
     if (arch := target.arch.name) in _NAMED:
         minor = max(each for each in _GLIBCS if each <= int(target.glibc.removeprefix("2.")))

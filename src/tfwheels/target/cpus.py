@@ -20,6 +20,12 @@ class Cpu:
     features: tuple[str, ...]  # What the flags let a compiler assume, as Linux names them.
     qemu: str | None  # The value of -cpu, if QEMU can run all of them.
     since_qemu: str = "0"
+    base: str | None = None  # For one that is named after flags: the listed CPU, or "" for none.
+
+    @property
+    def listed(self) -> str:
+        """Its name as --cpu takes it."""
+        return self.name if self.base is None else self.base
 
     @property
     def variant(self) -> str:
@@ -91,7 +97,7 @@ def _power(name: str, *features: str, since: str = "0") -> Cpu:
 def flags_for_gcc(cpu: Cpu, major: str) -> tuple[str, ...]:
     """Some releases are built for x86_64 by a GCC that is older than the CPU's own flags."""
     is_older = cpu.arch == "x86_64" and Version(major).major < Version(_GCC).major
-    return _x86_flags(cpu.name, f"{major}.3") if is_older else cpu.flags
+    return _x86_flags(cpu.listed, f"{major}.3") if is_older and cpu.listed else cpu.flags
 
 
 def _x86_flags(name: str, gcc: str) -> tuple[str, ...]:
@@ -151,7 +157,7 @@ def named(name: str, arches: Collection[str]) -> list[Cpu]:
 
 def variant(version: Version) -> str:
     """The part of a wheel's version that names a CPU: not the mark of the user's changes."""
-    return re.sub(r"(^|\.)(local|patched)\.\w+$", "", version.local or "")
+    return re.sub(r"(^|\.)(local|patched)(\.\d+)?\.\w+$", "", version.local or "")
 
 
 def unknown(name: str, arches: Collection[str]) -> Error:

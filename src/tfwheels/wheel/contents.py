@@ -2,8 +2,9 @@
 
 import itertools
 import posixpath
+import re
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from tempfile import SpooledTemporaryFile
 from typing import IO
 
@@ -16,8 +17,12 @@ _IN_MEMORY = 2**24
 # What NumPy's headers have an extension import. Those of NumPy 2 try both.
 _NUMPY_1 = b"numpy.core._multiarray_umath\0"
 _NUMPY_2 = b"numpy._core._multiarray_umath\0"
-# protoc before 3.19 generates this call, which protobuf 4 refuses.
+# NumPy's own module states the CPU that it was built for, which its ELF notes do not.
+_NUMPY_BASELINE = b"baseline optimizations: \n(X86_V%d)"
+# protoc before 3.19 generates this call, which protobuf 4 refuses. A later one generates it only in
+# descriptor_pb2.py, for the runtime's own use, and then it imports a module that is new.
 _OLD_PROTOC = b"_descriptor.FieldDescriptor("
+_LATER_PROTOC = re.compile(rb"import builder as _builder|import runtime_version as ")
 
 
 @dataclass
@@ -31,7 +36,7 @@ class Contents:
 
 
 def read_contents(wheel: Wheel) -> Contents:
-    contents = Contents()
+    contents, needs_new_protobuf = Contents(), False
     for name in wheel.names:
         rest = wheel.chunks(name)
         first = next(rest, b"")
@@ -46,8 +51,15 @@ def read_contents(wheel: Wheel) -> Contents:
                     raise wheel.error(f"{name!r} is a broken ELF file: {error}") from error
         else:
             contents.rows[name] = record.row_of(chunks)
-            if name.endswith("_pb2.py") and _OLD_PROTOC in first:
+            if (
+                name.endswith("_pb2.py")
+                and _OLD_PROTOC in first
+                and not _LATER_PROTOC.search(first)
+            ):
                 contents.from_old_protoc.append(name)
+            needs_new_protobuf |= name.endswith("_pb2.py") and b"import runtime_version" in first
+    if needs_new_protobuf:  # A cap would break those modules, so it would mend nothing for certain.
+        contents.from_old_protoc.clear()
     return contents
 
 
@@ -61,6 +73,9 @@ def _add_binary(contents: Contents, name: str, file: IO[bytes]) -> None:
     if not (elf := read_elf(file, module=posixpath.basename(name).partition(".")[0])):
         return
     contents.binaries[name] = elf
+    if name.startswith("numpy/_core/_multiarray_umath."):
+        stated = [n for n in (2, 3, 4) if contains(file, _NUMPY_BASELINE % n, 0, file.seek(0, 2))]
+        contents.binaries[name] = replace(elf, stated_level=max(stated, default=1))
     if "PyImport_ImportModule" in elf.imports:
         size = file.seek(0, 2)
         if contains(file, _NUMPY_1, 0, size) and not contains(file, _NUMPY_2, 0, size):

@@ -24,7 +24,8 @@ _ARCHES = {  # By e_machine, bits and byte order.
     (258, 64, "<"): "loongarch64",
 }
 _ET_EXEC, _ET_DYN = 2, 3
-_PT_LOAD, _PT_DYNAMIC, _PT_NOTE = 1, 2, 4
+_PT_LOAD, _PT_DYNAMIC, _PT_NOTE, _PT_GNU_STACK = 1, 2, 4, 0x6474E551
+_PF_X = 1
 _DT_NULL, _DT_NEEDED, _DT_STRTAB, _DT_STRSZ, _DT_RPATH, _DT_RUNPATH = 0, 1, 5, 10, 15, 29
 _DT_VERNEED = 0x6FFFFFFE
 _SHT_DYNSYM = 11
@@ -63,6 +64,8 @@ class Elf:
     imports: frozenset[str] = frozenset()  # What it cannot do without; of C++, only std::__cxx11.
     is_extension: bool = False
     x86_level: int = 1  # As in x86-64-v3, if the linker was asked to record it.
+    stated_level: int = 1  # The same, as the code itself checks it. The loader does not.
+    executable_stack: bool = False
 
     @property
     def largest_page(self) -> int:
@@ -144,6 +147,7 @@ class _Reader:
                 contains(self.file, i, self.strings, self.strings_size) for i in inits
             ),
             x86_level=self.x86_level() if arch == "x86_64" else 1,
+            executable_stack=self.executable_stack(arch, segments_at),
         )
 
     def arch(self, machine: int, flags: int) -> str:
@@ -191,6 +195,13 @@ class _Reader:
                     name = self.string(name_at)
                     if not name.startswith("_Z") or is_cxx11_abi(name):
                         yield name
+
+    def executable_stack(self, arch: str, segments_at: int) -> bool:
+        """On the older architectures, a file that does not say is taken to need one."""
+        layout = self.layout("I20xI4x", "II48x")
+        rows = self.rows(layout, segments_at, len(self.segments) * layout.size, "header")
+        stated = [bool(flags & _PF_X) for kind, flags in rows if kind == _PT_GNU_STACK]
+        return stated[-1] if stated else arch in ("armv7l", "i686", "x86_64")
 
     def x86_level(self) -> int:
         for segment in self.of_kind(_PT_NOTE)[:8]:

@@ -1,6 +1,7 @@
 """How to know TensorFlow, under whatever name it is distributed."""
 
 import posixpath
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
@@ -18,6 +19,22 @@ LIBRARY_PATTERNS = (
     "_pywrap_tensorflow_internal[-.]*",
     "lib_pywrap_tensorflow_*",
 )
+
+
+_PACKAGES = {  # What users import, by the names of the distributions that give it.
+    "ai_edge_litert": r"ai-edge-litert(-nightly)?",
+    "tflite_runtime": r"tflite-runtime(-nightly)?",
+    "tensorflow": r"(tensorflow|tf-nightly)(-(cpu|gpu|aarch64|x86-64|ppc64le|cpu-aws))?",
+}
+
+
+def expected_package(distribution: str) -> str | None:
+    return next((it for it, names in _PACKAGES.items() if re.fullmatch(names, distribution)), None)
+
+
+def packages(wheel: Wheel) -> list[str]:
+    """Those of TensorFlow's and Lite's that the wheel has."""
+    return [package for package in _PACKAGES if _provides(wheel, package)]
 
 
 def is_tensorflow(wheel: Wheel) -> bool:

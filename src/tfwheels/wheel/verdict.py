@@ -10,6 +10,7 @@ from tfwheels.wheel.findings import Finding, Verdict, some
 from tfwheels.wheel.linkage import Linkage
 from tfwheels.wheel.platforms import dotted
 from tfwheels.wheel.pythons import admitted_pythons
+from tfwheels.wheel.rules.binaries import executable_stacks
 from tfwheels.wheel.rules.target import LIBC
 
 _STOPS_PIP = {"machine-python", "machine-architecture", "machine-libc", "machine-pip"}
@@ -22,7 +23,6 @@ _CONDITIONS = {
     "forbidden-symbol": "that it has {found}",
     "needs-tensorflow": "the TensorFlow that the wheel was built against",
     "stub": "the wheel that holds the code",
-    "machine-cpu": "that the wheel was built without AVX",
 }
 
 
@@ -51,5 +51,11 @@ def _unseen(wheel: Wheel, linkage: Linkage, machine: Probe | Preset) -> Iterator
         yield f"a libstdc++ with GLIBCXX {dotted(max(needs)[0])}"
     if outside := [library for library in linkage.external if not linkage.is_system(library)]:
         yield some(outside, 10)
-    if not machine.cpu.features and (variant := cpus.variant(wheel.version)):
+    variant, features = cpus.variant(wheel.version), machine.cpu.features
+    is_named = bool(cpus.named(variant, [machine.arch]))
+    if variant and not (features and is_named):
         yield f"a CPU that suits +{variant}"
+    elif linkage.arch == "x86_64" and features and "avx2" not in features and not is_named:
+        yield "that it was compiled for a CPU as old as this one, which only a test can show"
+    if not machine.libc and executable_stacks(linkage):
+        yield "a glibc before 2.41"

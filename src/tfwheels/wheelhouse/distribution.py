@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from tfwheels.errors import Error
 from tfwheels.files import sha256
+from tfwheels.target import cpus
 from tfwheels.wheel.archive import Wheel
 
 
@@ -29,6 +30,11 @@ class Distribution:
     @property
     def filename(self) -> str:
         return self.path.name
+
+    @property
+    def variant(self) -> str:
+        """The CPU that it needs, if that is more than its architecture's baseline."""
+        return cpus.variant(self.version)
 
     def copy(self, destination: Path) -> None:
         """Copy the bytes that were hashed, or fail: a build may be replacing the wheel."""

@@ -10,7 +10,9 @@ from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Receipt
 
 
-def shelve(house: Wheelhouse, wheel: Path, edit: Callable[[Path, Path], Path]) -> Path | None:
+def apply_edit(
+    house: Wheelhouse, wheel: Path, edit: Callable[[Path, Path], Path], note: Callable[[str], None]
+) -> Path | None:
     """Run `edit(wheel, folder)`. Its result replaces a wheel that was in the wheelhouse.
 
     Returns where the result is, or None if that is the wheel itself, unchanged.
@@ -28,6 +30,8 @@ def shelve(house: Wheelhouse, wheel: Path, edit: Callable[[Path, Path], Path]) -
                 f"{wheel}: its result would overwrite {destination}, which is a different wheel.",
                 "Remove the one that you do not want, or use another --wheelhouse.",
             )
+        if house.holds(wheel) and not house.is_ours(wheel):
+            note(f"The original is kept as {house.keep_original(wheel)}.")
         house.record(destination, house.update(destination, _inherit(house, wheel, receipt)))
         result.replace(destination)
     if house.holds(wheel) and not in_place:

@@ -1,5 +1,6 @@
 """The output folder. A wheel appears in it whole or not at all, and no failure is forgotten."""
 
+import os
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator
@@ -72,10 +73,21 @@ class Wheelhouse:
         """Have `run` test a private copy, and add its trials to what is known of those bytes."""
         copy = Path(shutil.copyfile(wheel, scratch / wheel.name))
         receipt = Receipt.of(copy)
-        receipt = receipt.with_tests(run(copy))
+        return self.note(wheel, receipt.with_tests(run(copy)))
+
+    def note_failure(self, wheel: Path, receipt: Receipt) -> None:
+        """For bytes that are not delivered. They get a receipt in view only if they are here."""
+        if (held := self.path / wheel.name).is_file() and sha256(held) == receipt.sha256:
+            self.note(held, receipt)
+            return
         with self._locked():
-            receipt = self.update(wheel, receipt)
-            held, other = self.path / wheel.name, _read(self.receipt_path(wheel))
+            RECEIPT.write(self._aside(receipt.sha256), self.update(held, receipt))
+
+    def note(self, wheel: Path, receipt: Receipt) -> Receipt:
+        """Add to what is known of some bytes, whether or not the wheelhouse holds them."""
+        with self._locked():
+            receipt, held = self.update(wheel, receipt), self.path / wheel.name
+            other = _read(self.receipt_path(wheel))
             if other and held.is_file() and receipt.sha256 != other.sha256 == sha256(held):
                 RECEIPT.write(self._aside(receipt.sha256), receipt)  # Its namesake keeps its own.
             else:
@@ -83,7 +95,7 @@ class Wheelhouse:
         return receipt
 
     def add(self, wheel: Path, receipt: Receipt) -> Path:
-        """Copy a wheel in. The receipt goes first, so that no wheel is ever without one."""
+        """Copy a wheel or an archive in. Its receipt goes first, so that it never lacks one."""
         destination = self.path / wheel.name
         sweep(self.path)
         with self._locked():
@@ -91,15 +103,28 @@ class Wheelhouse:
             if destination.is_file() and sha256(destination) == receipt.sha256:
                 self.record(destination, receipt)
                 return destination
+            if os.path.lexists(destination) and not self.is_ours(destination):
+                raise Error(
+                    f"{destination} was not built by tfwheels, and would be lost.",
+                    "Move it away, or name another --wheelhouse. The same command then delivers "
+                    "the new one, which is in the cache.",
+                )
             with atomic(destination) as partial:
                 shutil.copyfile(wheel, partial)
                 self.record(destination, receipt)
         return destination
 
-    def add_archive(self, archive: Path) -> Path:
-        with self._locked(), atomic(destination := self.path / archive.name) as partial:
-            shutil.copyfile(archive, partial)
-        return destination
+    def is_ours(self, wheel: Path) -> bool:
+        """Did tfwheels build it? Then it can be built again."""
+        known = self.history(wheel, sha256(wheel)) if wheel.is_file() else None
+        return bool(known and known.build)
+
+    def keep_original(self, wheel: Path) -> Path:
+        """Copy somebody else's wheel aside, before an edit takes its place."""
+        kept = self.path / "originals" / sha256(wheel)[:12] / wheel.name
+        with atomic(kept) as partial:
+            shutil.copyfile(wheel, partial)
+        return kept
 
     def remove(self, wheel: Path) -> None:
         (self.path / wheel.name).unlink(missing_ok=True)

@@ -64,7 +64,7 @@ def admit(
         if receipt and receipt.status == "failed":
             object_to(receipt.failure(f"{dist.filename} failed its tests."))
         elif not receipt or receipt.status == "untested":
-            remedy = "Run `tfwheels test` on it, or publish it as it is with --allow-untested."
+            remedy = "Run `tfwheels test` on it, or admit it as it is with --allow-untested."
             object_to(Error(f"{dist.filename} is untested.", remedy), allowed=policy.allow_untested)
     for missing in _missing_pythons(dists, receipts):
         object_to(missing, allowed=policy.allow_partial)
@@ -123,7 +123,7 @@ def _missing_pythons(
             yield Error(
                 f"{name} {version} for {arch} lacks Python "
                 f"{', '.join(sorted(missing, key=Version))}, which its build was asked for.",
-                "Run that build again, or publish what there is with --allow-partial.",
+                "Run that build again, or admit what there is with --allow-partial.",
             )
 
 

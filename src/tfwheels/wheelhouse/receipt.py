@@ -1,6 +1,7 @@
 """The record of one wheel's bytes: how they were made, and which tests they passed."""
 
 from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Literal
 
@@ -11,6 +12,8 @@ from tfwheels.formats import Format
 from tfwheels.machine import Machine
 
 Status = Literal["passed", "untested", "failed"]
+
+BENCH_TRIAL = "outputs compared by bench"
 
 _INHERITED = "inherited from"  # The fact that marks a failure of the wheel that this was made from.
 
@@ -57,16 +60,21 @@ class Build:
 
 @dataclass(frozen=True)
 class Trial:
-    """One run of the smoke test. `facts` is what it saw: Python, NumPy, glibc, CPU and so on."""
+    """One run of the smoke test or of `bench`. `facts` is what it saw: Python, glibc and so on."""
 
     name: str
     passed: bool
     facts: dict[str, str] = field(default_factory=dict)
 
+    @classmethod
+    def now(cls, name: str, passed: bool, facts: dict[str, str]) -> "Trial":
+        time = datetime.now(UTC).isoformat(timespec="milliseconds")
+        return cls(name, passed, facts | {"host": Machine.here().cpu, "time": time})
+
     def supersedes(self, earlier: "Trial") -> bool:
         """Only the same test on a like machine does. A test that crashed may lack some facts."""
         if _INHERITED in earlier.facts and _INHERITED not in self.facts:
-            return True
+            return (self.name == BENCH_TRIAL) == (earlier.name == BENCH_TRIAL)
         shared = self.facts.keys() & earlier.facts.keys() & {"host", "machine", "glibc"}
         return self.name == earlier.name and all(self.facts[k] == earlier.facts[k] for k in shared)
 
@@ -113,8 +121,8 @@ class Receipt:
             lines.append(f"{test.name}: {facts}" if facts else test.name)
         return Error(
             "\n".join(lines),
-            "`tfwheels test` on that machine shows why, and a pass there clears it. Otherwise "
-            "build it again, or take it out of the wheelhouse.",
+            "Run the same `test`, `build` or `bench` on that machine: it shows why, and a pass "
+            "clears the failure. Otherwise mend the wheel, or take it out of the wheelhouse.",
         )
 
 
@@ -129,11 +137,10 @@ def _current(tests: tuple[Trial, ...]) -> tuple[Trial, ...]:
 
 
 def _status(tests: tuple[Trial, ...]) -> Status:
-    if not tests:
-        return "untested"
-    return "passed" if all(test.passed for test in tests) else "failed"
+    """`bench` can fail a wheel, but only the smoke test can pass one."""
+    if not all(test.passed for test in tests):
+        return "failed"
+    return "passed" if any(test.name != BENCH_TRIAL for test in tests) else "untested"
 
 
-RECEIPT = Format(
-    "receipt", 1, Receipt, "Run `tfwheels test` on the wheel to write a new receipt.", redacted=True
-)
+RECEIPT = Format("receipt", 1, Receipt, "Run `tfwheels test` on the wheel to write a new receipt.")

@@ -2,8 +2,10 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Protocol
 
+from tfwheels.bazel.tree import Tree
 from tfwheels.errors import Error
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.options import Options
@@ -51,6 +53,10 @@ class Product(Protocol):
     def image_programs(self, request: Request) -> list[str]:
         """What the build runs of an image's own programs, besides a shell and Python."""
         return []
+
+    def tree_flags(self, request: Request, tree: Path) -> list[str]:
+        """The flags that the source itself adds to this build."""
+        return Tree(tree).build_options([*request.recipe_flags, *request.bazel_flags])
 
     def vet(self, request: Request) -> list[str]:
         """Refuse what it cannot do, and return what the user should be told."""

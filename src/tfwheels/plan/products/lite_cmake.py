@@ -1,6 +1,7 @@
 """tflite-runtime and the C library, compiled by Clang through upstream's CMake files."""
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from tfwheels import cmake, payload
 from tfwheels.compilers import zig
@@ -39,6 +40,9 @@ class CMakeLite(lite.Lite):
 
     def compiler(self, request: Request) -> tuple[str, str | None]:
         return toolchains.clang_name(request), None
+
+    def tree_flags(self, request: Request, tree: Path) -> list[str]:
+        return []
 
     def goals(self, request: Request, inputs: Inputs, python: str) -> list[Goal]:
         compiled = Ninja(

@@ -32,7 +32,7 @@ def preflight(
         checks += engine.checks(request, runner.host, runner.machine, absent)
     problems = [*known, *(check.problem for check in checks if check.problem)]
     for step in [*local.patched(pending), *only(Verify, pending)]:
-        if local.patched(runner.pending([step])) and not shutil.which("patch"):
+        if local.patched(runner.pending([step])) and not shutil.which("git"):
             continue
         if problems and not _quick(step, runner):
             runner.reporter.note(f"Not tried, as it needs a download first: {step.title}.")

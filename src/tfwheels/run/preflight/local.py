@@ -37,6 +37,11 @@ def checks(
         yield _memory(request, machine)
     yield _disk(request, pending, store)
     yield from _writable("cache", store.root, "Set TFWHEELS_CACHE to another.")
+    if os.statvfs(_existing(store.root)).f_flag & os.ST_NOEXEC:
+        message = (
+            f"{store.root} is on a file system that is mounted noexec, so no compiler can run."
+        )
+        yield Check("cache", "problem", message, "Set TFWHEELS_CACHE to a folder on another.")
     yield from _writable("wheelhouse", wheelhouse, "Change --wheelhouse.")
 
 
@@ -45,9 +50,7 @@ def patched(pending: list[Step]) -> list[Assemble]:
 
 
 def _programs(request: Request, pending: list[Step]) -> Iterator[Check]:
-    if patched(pending):
-        yield _program("patch")
-    if pending and isinstance(request.recipe.source, Git):
+    if patched(pending) or (pending and isinstance(request.recipe.source, Git)):
         yield _program("git")
     if pending and request.image:
         yield _program(request.engine)
@@ -100,6 +103,10 @@ def _disk(request: Request, pending: list[Step], store: Store) -> Check:
         return Check("disk", "ok", f"{message}.")
     remedy = "Set TFWHEELS_CACHE to a folder on a larger disk, or see `tfwheels clean`."
     return Check("disk", "problem", f"{message}.", remedy)
+
+
+def _existing(path: Path) -> Path:
+    return next(each for each in (path, *path.parents) if each.exists())
 
 
 def _writable(subject: str, folder: Path, remedy: str) -> Iterator[Check]:

@@ -1,6 +1,5 @@
 """Builds with no network, and keeps the wheel or its makings, with a survey of its parts."""
 
-import re
 from pathlib import Path
 
 from tfwheels.bazel import output
@@ -11,13 +10,10 @@ from tfwheels.steps.bazel.analyse import NO_DOWNLOADS, SEE_LOG, Analyse, Invocat
 from tfwheels.steps.bazel.configure import Workspaces
 from tfwheels.steps.bazel.outputs import Output
 from tfwheels.steps.bazel.survey import survey
-from tfwheels.steps.bazel.workspace import Workspace
 from tfwheels.steps.commands import Commands, succeeded
 from tfwheels.steps.compiling import Compiling, Job
 from tfwheels.steps.results import Record, Results
 from tfwheels.wheelhouse.receipt import Actions
-
-_KILLED = re.compile(r"Killed signal terminated program|Killed \(program |failed: \(Killed\)")
 
 
 class Compile(Compiling):
@@ -47,7 +43,11 @@ class Compile(Compiling):
         events = workspace.home / "events.json"
         options = [*known(workspace.tool.version, NO_DOWNLOADS), *build.options(results)]
         arguments = [f"--build_event_json_file={events}", *options, build.target]
-        result = _within_memory(workspaces, workspace, commands, *arguments)
+
+        def attempt(jobs: int) -> Result:
+            return farm.bazel(workspace, commands, "build", f"--jobs={jobs}", *arguments)
+
+        result = workspaces.within_memory(attempt, workspace.reporter)
         succeeded(result, "Bazel could not compile", SEE_LOG)
 
         counts, processes = output.counts(events), output.processes(result.output)
@@ -68,17 +68,3 @@ class Compile(Compiling):
         farm.note_use(workspace, out)
         workspace.survey = workspace.survey or survey(build.target, options, workspace, commands)
         workspace.survey.keep(out)
-
-
-def _within_memory(
-    workspaces: Workspaces, workspace: Workspace, commands: Commands, *arguments: str
-) -> Result:
-    while True:
-        jobs = workspaces.jobs
-        result = workspaces.farm.bazel(workspace, commands, "build", f"--jobs={jobs}", *arguments)
-        if result.status == 0 or jobs == 1 or not _KILLED.search(result.output):
-            return result
-        workspaces.jobs //= 2
-        workspace.reporter.note(
-            f"A compiler was killed for memory. Going on with --jobs {workspaces.jobs}."
-        )

@@ -1,14 +1,15 @@
 """Takes a workspace for this run, lays the tree in it, and runs configure.py there."""
 
+import re
 import shutil
 import sys
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from tfwheels.bazel.configure import RC, without_python
-from tfwheels.executor import Volume
+from tfwheels.executor import Result, Volume
 from tfwheels.files import remove
 from tfwheels.steps.base import Step, unkeyed
 from tfwheels.steps.bazel.remote import Farm
@@ -20,6 +21,12 @@ from tfwheels.steps.reporter import Reporter
 from tfwheels.steps.results import Results
 from tfwheels.store.slot import Slot
 
+# As GCC, Clang, Bazel, Ninja and the shell say it.
+_KILLED = re.compile(
+    r"Killed signal terminated|Killed \(program |failed: \(Killed\)|command: Killed"
+    r"|\[code=(9|137)\]|(?m:\bKilled$)"
+)
+
 
 @dataclass
 class Workspaces:
@@ -30,6 +37,15 @@ class Workspaces:
     farm: Farm = field(default_factory=Farm)
     open: dict[str, Workspace] = field(default_factory=dict)
     locks: dict[str, int] = field(default_factory=dict)  # Of CMake's, which keep no other state.
+
+    def within_memory(self, attempt: Callable[[int], Result], reporter: Reporter) -> Result:
+        """Compile with half the jobs each time that a compiler is killed."""
+        while (result := attempt(self.jobs)).status and self.jobs > 1:
+            if not _KILLED.search(result.output):
+                break
+            self.jobs //= 2
+            reporter.note(f"A compiler was killed for memory. Going on with --jobs {self.jobs}.")
+        return result
 
     def cpu_seconds(self) -> float:
         return sum(each.cpu_seconds() for each in self.open.values() if each.has_server)
@@ -49,6 +65,7 @@ class Configure(Configuring):
     ) -> None:
         if not (workspace := workspaces.open.get(self.workspace)):
             workspace = self._take(workspaces.held, results, reporter)
+            workspaces.held.callback(workspace.remove_logs)
             workspaces.held.enter_context(workspace.stopping(commands.host))
             workspaces.open[self.workspace] = workspace
         self._lay_tree(Slot(workspace.home / "tree"), results)

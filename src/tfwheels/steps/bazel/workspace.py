@@ -22,7 +22,6 @@ _STOP = """
 pid=$(cat "$0/server/server.pid.txt") && grep -qF -- "$0" "/proc/$pid/cmdline" && kill -9 "$pid"
 """
 _CACHE_INSIDE = "/tfwheels"
-_PROXIES = ("http_proxy", "https_proxy", "no_proxy")  # All that it sees of the user's settings.
 
 
 @dataclass
@@ -96,6 +95,7 @@ class Workspace:
         on_line: Log = lambda _: None,
     ) -> Result:
         """`network` lets a container out. `downloads` also gives Bazel the user's proxies."""
+        from tfwheels.web import environment_proxies
 
         def watch(line: str) -> None:
             on_line(line)
@@ -106,7 +106,7 @@ class Workspace:
 
         verbose = [] if verb in ("query", "help") else ["--verbose_failures"]
         argv = self._bazel(verb, "--color=no", "--curses=no", *verbose, *arguments)
-        proxies = {k: v for k, v in os.environ.items() if downloads and k.lower() in _PROXIES}
+        proxies = environment_proxies() if downloads else {}
         inside = self.enter(commands, network=network or downloads)
         return inside.attempt(self.command(*argv, **proxies), watch)
 
@@ -117,6 +117,12 @@ class Workspace:
         (self.home / "WORKSPACE").touch()  # The tree itself may be replaced meanwhile.
         stop = self.command("/bin/sh", "-c", _STOP, self.output_base, *self._bazel("shutdown"))
         return host.afterwards(replace(stop, cwd=self.home), self.lock)
+
+    def remove_logs(self) -> None:
+        """Bazel copies its flags into these, and one may hold a secret. We have its output."""
+        for pattern in ("events.json", "bazel/java.log*", "bazel/command*"):
+            for path in self.home.glob(pattern):
+                path.unlink()
 
     def cpu_seconds(self) -> float:
         """Bazel's server is a daemon, so neither it nor its compilers count as our children."""

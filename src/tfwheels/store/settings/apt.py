@@ -8,12 +8,17 @@ from pathlib import Path
 
 from tfwheels.executor import Command, Executor
 from tfwheels.files import read_text
+from tfwheels.store.settings import Settings
 from tfwheels.web import Network
 
 _PROXY = re.compile(r"Acquire::(https?)::Proxy(?:::([^=]+))?=(.+)", re.I)
 
 
-def mirrors(executor: Executor) -> list[str]:
+def settings(executor: Executor) -> Settings:
+    return Settings(_mirrors(executor), _network(executor))
+
+
+def _mirrors(executor: Executor) -> list[str]:
     query = ("apt-get", "indextargets", "--format", "$(REPO_URI)", "Component: main")
     uris = _ask(executor, *query, "Label: Debian")
     if not uris and (codename := _debian_codename()):
@@ -22,7 +27,7 @@ def mirrors(executor: Executor) -> list[str]:
     return [url for uri in dict.fromkeys(uris) for url in _expand(uri)]
 
 
-def network(executor: Executor) -> Network:
+def _network(executor: Executor) -> Network:
     """What is set for http holds for https too, unless that has its own."""
     lines = _ask(executor, "apt-config", "dump", "--no-empty", "--format=%f=%v%n", "Acquire")
     found = sorted(match.groups("") for line in lines if (match := _PROXY.fullmatch(line)))

@@ -1,4 +1,8 @@
-"""Where conda and mamba find conda-forge, from their variables and their files."""
+"""Where this machine's conda, mamba or pixi would find conda-forge.
+
+py-rattler reads the files of pixi and of its own kind. No library on PyPI reads a .condarc, so
+those are loaded here, from every place that conda and mamba search.
+"""
 
 import os
 from collections.abc import Iterator
@@ -10,6 +14,7 @@ from platformdirs import user_config_path
 
 from tfwheels.errors import Error
 from tfwheels.files import read_text
+from tfwheels.store.settings import Settings
 from tfwheels.web import Network
 
 _CHANNEL = "conda-forge"
@@ -21,65 +26,116 @@ class _Condarc(msgspec.Struct):
     custom_channels: dict[str, str] = {}
     custom_multichannels: dict[str, list[str]] = {}
     mirrored_channels: dict[str, list[str]] = {}
+    default_channels: list[str] = []
+    allowlist_channels: list[str] = []
+    denylist_channels: list[str] = []
+    offline: bool | None = None
     proxy_servers: dict[str, str | None] = {}
-    ssl_verify: str | bool = True
+    ssl_verify: str | bool | None = None
 
 
-def mirrors() -> list[str]:
-    """In the order of `channels`, where the channel's name stands for what it is mapped to."""
-    files = list(_files())
-    given = os.environ.get("CONDA_CHANNELS", "").split(",")
-    given += [name for file in files for name in file.channels]
-    listed = [name.strip().rstrip("/") for name in given]
-    mapped = _mapped(files)
-    if mapped or not any(name.endswith(f"/{_CHANNEL}") for name in listed):
-        listed.append(_CHANNEL)
-    urls = []
-    for name in listed:
-        if name == _CHANNEL:
-            urls += mapped or [_usual()]
-        elif name.endswith(f"/{_CHANNEL}"):
-            urls.append(name)
-    return [os.path.expandvars(url) for url in urls]
+def settings() -> Settings:
+    sources = [_variables(), *map(_read, _files()), _rattlers()]
+    urls = [os.path.expandvars(url) for url in _channels(sources)]
+    if next((each.offline for each in sources if each.offline is not None), False):
+        urls = [url for url in urls if url.startswith(("file:", "/"))]
+    proxies = {key: url or "" for each in sources[::-1] for key, url in each.proxy_servers.items()}
+    verify = next((each.ssl_verify for each in sources if each.ssl_verify is not None), True)
+    is_path = isinstance(verify, str) and "/" in verify
+    return Settings(
+        urls, Network(proxies, str(Path(str(verify)).expanduser()) if is_path else None)
+    )
 
 
-def network() -> Network:
-    files = list(_files())
-    proxies = {key: url or "" for file in files[::-1] for key, url in file.proxy_servers.items()}
-    bundles = (file.ssl_verify for file in files if isinstance(file.ssl_verify, str))
-    return Network(proxies, certificates=next(bundles, None))
+def _channels(sources: list[_Condarc]) -> list[str]:
+    """The public channel is among them only if the site names it, or names no server of its own."""
 
+    def listed(field: str) -> list[str]:
+        names = (name.strip().rstrip("/") for each in sources for name in getattr(each, field))
+        return [name for name in names if name]
 
-def _mapped(files: list[_Condarc]) -> list[str]:
-    several = (file.mirrored_channels | file.custom_multichannels for file in files)
-    urls = next((each[_CHANNEL] for each in several if _CHANNEL in each), [])
-    bases = [
-        *(file.custom_channels.get(_CHANNEL) for file in files),
-        os.environ.get("CONDA_CHANNEL_ALIAS"),
-        *(file.channel_alias for file in files),
+    named = [name for name in listed("channels") if _CHANNEL in name.rpartition("/")[2]]
+    own = [name for name in listed("channels") + listed("default_channels") if "://" in name]
+    if not named and own and not _redirected(_CHANNEL, sources):
+        return own  # A site's own channel may well include conda-forge, whatever it is called.
+    named += [_CHANNEL] if _redirected(_CHANNEL, sources) or not named else []
+    allowed, denied = listed("allowlist_channels"), listed("denylist_channels")
+    return [
+        url
+        for name in named
+        for url in ([name] if "/" in name else _redirected(name, sources) or [_public(name)])
+        if not {name, url} & {*denied} and (not allowed or {name, url} & {*allowed})
     ]
-    return urls + [f"{base.rstrip('/')}/{_CHANNEL}" for base in bases if base][:1]
 
 
-def _usual() -> str:
+def _redirected(name: str, sources: list[_Condarc]) -> list[str]:
+    """The addresses that the settings give to a channel's name, if any."""
+    several = (each.mirrored_channels | each.custom_multichannels for each in sources)
+    urls = next((each[name] for each in several if name in each), [])
+    bases = [each.custom_channels.get(name) for each in sources]
+    bases += [each.channel_alias for each in sources]
+    return urls + [f"{base.rstrip('/')}/{name}" for base in bases if base][:1]
+
+
+def _public(name: str) -> str:
     from rattler import Channel
 
-    return Channel(_CHANNEL).base_url
+    return Channel(name).base_url.rstrip("/")
 
 
-def _files() -> Iterator[_Condarc]:
+def _variables() -> _Condarc:
+    def variable(name: str) -> str:
+        return os.environ.get(f"CONDA_{name}") or os.environ.get(f"MAMBA_{name}", "")
+
+    offline = variable("OFFLINE").lower()
+    return _Condarc(
+        channels=variable("CHANNELS").split(","),
+        channel_alias=variable("CHANNEL_ALIAS"),
+        offline=offline in ("1", "on", "true", "yes") if offline else None,
+        ssl_verify=variable("SSL_VERIFY") or None,
+    )
+
+
+def _rattlers() -> _Condarc:
+    from rattler import Config
+    from rattler.exceptions import ConfigError
+
+    try:
+        config = Config.load_from_default_locations("pixi")
+    except ConfigError:  # Its own message may quote a password.
+        raise Error("pixi's or rattler's config.toml cannot be read.", "Correct it.") from None
+    mirrors = {url.rstrip("/"): each for url, each in config.mirrors.items()}.get(_public(_CHANNEL))
+    proxies = {"http": config.proxy_http, "https": config.proxy_https}
+    return _Condarc(
+        channels=config.default_channels or [],
+        mirrored_channels={_CHANNEL: mirrors} if mirrors else {},
+        proxy_servers={scheme: url for scheme, url in proxies.items() if url},
+    )
+
+
+def _files() -> Iterator[Path]:
     """The one that counts most comes first."""
-    home = Path.home()
-    paths = [Path(os.environ.get("CONDARC", "")), home / ".mambarc", home / ".condarc"]
-    paths += [home / ".conda/.condarc", user_config_path("conda") / ".condarc"]
-    paths += [Path("/etc/conda/condarc"), Path("/etc/conda/.condarc")]
-    for path in filter(Path.is_file, paths):
-        try:
-            document = msgspec.convert(yaml.safe_load(read_text(path)) or {}, dict[str, object])
-            yield msgspec.convert({k: v for k, v in document.items() if v is not None}, _Condarc)
-        except msgspec.ValidationError as error:
-            raise Error(f"{path}: {error}.", "Correct that setting.") from None
-        except (yaml.YAMLError, ValueError) as error:  # Its own message may quote a password.
-            mark = getattr(error, "problem_mark", None)
-            where = f"{path}, line {mark.line + 1}," if mark else path
-            raise Error(f"{where} is not YAML.", "Correct that file.") from None
+    home, names = Path.home(), (".mambarc", "condarc", ".condarc")
+    places = [os.environ.get(name, "") for name in ("MAMBARC", "CONDARC", "CONDA_PREFIX")]
+    places += [str(each) for each in (home / ".mambarc", home / ".condarc", home / ".conda")]
+    places += [str(user_config_path(name)) for name in ("mamba", "conda")]
+    places += [str(home / ".config/conda"), os.environ.get("MAMBA_ROOT_PREFIX", "")]
+    places += [
+        os.environ.get("CONDA_ROOT", ""),
+        os.environ.get("CONDA_EXE", "").rpartition("/bin/")[0],
+    ]
+    for place in map(Path, filter(None, [*places, "/var/lib/conda", "/etc/conda"])):
+        extra = sorted(place.glob("condarc.d/*.y*ml"), reverse=True)
+        yield from filter(Path.is_file, [place, *extra, *(place / name for name in names)])
+
+
+def _read(path: Path) -> _Condarc:
+    try:
+        document = msgspec.convert(yaml.safe_load(read_text(path)) or {}, dict[str, object])
+        return msgspec.convert({k: v for k, v in document.items() if v is not None}, _Condarc)
+    except msgspec.ValidationError as error:
+        raise Error(f"{path}: {error}.", "Correct that setting.") from None
+    except (yaml.YAMLError, ValueError) as error:  # Its own message may quote a password.
+        mark = getattr(error, "problem_mark", None)
+        where = f"{path}, line {mark.line + 1}," if mark else path
+        raise Error(f"{where} is not YAML.", "Correct that file.") from None

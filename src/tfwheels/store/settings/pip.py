@@ -1,58 +1,60 @@
-"""pip's indexes, proxy and certificates, from its variables and its files."""
+"""pip's indexes, proxy and certificates, as pip itself works them out."""
 
-import configparser
-import os
+import re
 import sys
 from pathlib import Path
 
-from platformdirs import site_config_dir, user_config_path
-from pypi_simple import PYPI_SIMPLE_ENDPOINT
+import msgspec
 
 from tfwheels.errors import Error
-from tfwheels.files import read_text
+from tfwheels.executor import Command, Executor
+from tfwheels.store.settings import Settings
 from tfwheels.web import Network
 
+# `pip config list` prints each file's values in the order of the files' names, and so does not tell
+# which one wins. The parser of `pip install` does. pip is made to run in a process of its own.
+_ASK = """
+import json
+from pip._internal.commands import create_command
+options, _ = create_command("install").parse_args([])
+print("options:", json.dumps(vars(options), default=str))
+"""
 
-def mirrors() -> list[str]:
-    settings = _settings()
-    main = settings.get("index-url") or PYPI_SIMPLE_ENDPOINT
-    return [main, *settings.get("extra-index-url", "").split()]
+
+class _Options(msgspec.Struct):
+    index_url: str
+    extra_index_urls: list[str]
+    no_index: bool
+    find_links: list[str]
+    proxy: str | None
+    cert: str | None
+    client_cert: str | None
+    trusted_hosts: list[str]
 
 
-def network() -> Network:
-    settings = _settings()
-    proxy = settings.get("proxy")
-    return Network(
-        {"http": proxy, "https": proxy} if proxy else {},
-        certificates=settings.get("cert"),
-        client_certificate=settings.get("client-cert"),
-        trusted_hosts=tuple(settings.get("trusted-host", "").lower().split()),
+def settings(executor: Executor) -> Settings:
+    given = _ask(executor)
+    indexes = [] if given.no_index else [given.index_url, *given.extra_index_urls]
+    network = Network(
+        dict.fromkeys(("http", "https"), given.proxy) if given.proxy else {},
+        certificates=given.cert,
+        client_certificate=given.client_cert,
+        trusted_hosts=tuple(host.lower() for host in given.trusted_hosts),
     )
+    links = [
+        it if ":" in it else Path(it).expanduser().resolve().as_uri() for it in given.find_links
+    ]
+    return Settings(indexes, network, links)
 
 
-def _settings() -> dict[str, str]:
-    """A variable beats [install], which beats [global]. Within each, the last file wins."""
-    parser = configparser.RawConfigParser(strict=False)
-    for path in filter(Path.is_file, _files()):
-        try:
-            parser.read_string(read_text(path))
-        except configparser.ParsingError as error:  # Its own message may quote a password.
-            line = getattr(error, "lineno", None) or error.errors[0][0]
-            remedy = "It takes [sections] of `key = value` lines."
-            raise Error(f"{path}, line {line}: pip's settings cannot be read.", remedy) from None
-    sections = [parser[name] for name in ("global", "install") if name in parser]
-    variables = {key[4:]: value for key, value in os.environ.items() if key.startswith("PIP_")}
-    return {
-        key.lower().replace("_", "-"): value
-        for source in (*sections, variables)
-        for key, value in source.items()
-        if value
-    }
-
-
-def _files() -> list[Path]:
-    if (chosen := os.environ.get("PIP_CONFIG_FILE", "")) == os.devnull:
-        return []
-    folders = [*site_config_dir("pip", multipath=True).split(os.pathsep), "/etc"]
-    folders += [str(Path.home() / ".pip"), str(user_config_path("pip")), sys.prefix]
-    return [*(Path(folder, "pip.conf") for folder in folders), Path(chosen)]
+def _ask(executor: Executor) -> _Options:
+    said = executor.run(Command([sys.executable, "-P", "-c", _ASK])).output
+    if answer := re.search(r"(?m)^options: (.*)", said):
+        return msgspec.json.decode(answer[1], type=_Options)
+    # pip's own message quotes the line, which may hold a password.
+    place = re.search(r"'([^'\n]+)',?\s+\[?line:? +(\d+)", said)
+    where = f"{place[1]}, line {place[2]}: " if place else ""
+    remedy = (
+        "`pip install --help` shows why. It takes [sections], in UTF-8 with no byte order mark."
+    )
+    raise Error(f"{where}pip cannot read its settings.", remedy)

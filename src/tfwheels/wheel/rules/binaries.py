@@ -32,6 +32,7 @@ def findings(wheel: Wheel, contents: Contents, linkage: Linkage) -> Iterator[Fin
         yield from _loose_ends(linkage)
         yield from misaligned(linkage, _LARGEST_PAGE.get(linkage.arch, _USUAL_PAGE))
         yield from _leaks(linkage)
+        yield from stacks(linkage)
     yield from _bundled(wheel)
 
 
@@ -173,6 +174,26 @@ def _loose_ends(linkage: Linkage) -> Iterator[Finding]:
             some(linkage.optional, 10),
             "libraries in the wheel, or sure to be on the system",
             "For plug-ins this is right: install the library where you use that feature.",
+            tuple(members),
+        )
+
+
+def executable_stacks(linkage: Linkage) -> list[str]:
+    """The libraries that ask for one. A program may still have it."""
+    asking = (name for name, elf in linkage.binaries.items() if elf.executable_stack)
+    return sorted(filter(_SHARED_LIBRARY.search, asking)) if linkage.family == "manylinux" else []
+
+
+def stacks(linkage: Linkage) -> Iterator[Finding]:
+    if members := executable_stacks(linkage):
+        yield Finding(
+            "executable-stack",
+            "warning",
+            f"glibc 2.41 and later refuse to load {some(members)}.",
+            "a request for an executable stack",
+            "no such request",
+            "Link with -Wl,-z,noexecstack, or take a later release. Until then, start Python with "
+            "GLIBC_TUNABLES=glibc.rtld.execstack=2.",
             tuple(members),
         )
 

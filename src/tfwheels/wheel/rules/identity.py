@@ -13,6 +13,7 @@ from tfwheels.wheel.contents import Contents
 from tfwheels.wheel.findings import Finding, some
 from tfwheels.wheel.platforms import Platform, arches
 from tfwheels.wheel.pythons import admitted_pythons, pythons_of
+from tfwheels.wheel.tensorflow import expected_package, packages
 
 _OTHER_SYSTEMS = ("macosx_", "win", "android_", "ios_", "pyodide_", "pyemscripten_", "freebsd_")
 _UNAUDITED_ARCHES = ("armv6l", "armv8l", "mips64", "ppc", "sparc64")  # Under plain linux_.
@@ -21,6 +22,7 @@ _UNAUDITED_ARCHES = ("armv6l", "armv8l", "mips64", "ppc", "sparc64")  # Under pl
 def findings(wheel: Wheel, contents: Contents) -> Iterator[Finding]:
     yield from _record(wheel, contents)
     yield from names(wheel)
+    yield from _package(wheel)
     yield from _wheel_file(wheel)
     yield from _platform_tags(wheel)
     yield from _python_tags(wheel)
@@ -72,6 +74,19 @@ def names(wheel: Wheel) -> Iterator[Finding]:
                 "`tfwheels repair` restores METADATA's. `tfwheels rename --name NAME` changes a "
                 "name everywhere at once.",
             )
+
+
+def _package(wheel: Wheel) -> Iterator[Finding]:
+    """Whoever requires one of these names goes on to import its package."""
+    if (wanted := expected_package(wheel.name)) and (has := packages(wheel)) and wanted not in has:
+        yield Finding(
+            "import-name",
+            "error",
+            f"A program that requires {wheel.name} imports {wanted}, which the wheel lacks.",
+            some(has),
+            wanted,
+            "Give it back its name with `tfwheels rename --name NAME`. That changes no import.",
+        )
 
 
 def _wheel_file(wheel: Wheel) -> Iterator[Finding]:

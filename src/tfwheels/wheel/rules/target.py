@@ -14,7 +14,7 @@ from tfwheels.wheel.findings import Finding, some
 from tfwheels.wheel.linkage import Linkage
 from tfwheels.wheel.platforms import Number, Platform, dotted, number
 from tfwheels.wheel.pythons import pythons_of
-from tfwheels.wheel.rules.binaries import misaligned
+from tfwheels.wheel.rules.binaries import misaligned, stacks
 from tfwheels.wheel.tensorflow import is_tensorflow
 
 LIBC = {"manylinux": "glibc", "musllinux": "musl"}
@@ -41,6 +41,11 @@ def findings(wheel: Wheel, linkage: Linkage, machine: Probe | Preset) -> Iterato
         yield from _system_libraries(linkage, machine)
         yield from _variant(wheel, machine)
         yield from _cpu(wheel, linkage, machine)
+        libc = machine.libc
+        if libc and libc.name == "glibc" and number(libc.version or "") >= (2, 41):
+            for finding in stacks(linkage):
+                message = f"It will not import on that machine: {finding.message}"
+                yield replace(finding, kind="machine-stack", severity="error", message=message)
         for finding in misaligned(linkage, machine.page_size):
             message = f"It will not import on that machine: {finding.message}"
             yield replace(finding, kind="machine-page-size", message=message)
@@ -189,9 +194,9 @@ def _variant(wheel: Wheel, machine: Probe | Preset) -> Iterator[Finding]:
 def _cpu(wheel: Wheel, linkage: Linkage, machine: Probe | Preset) -> Iterator[Finding]:
     if machine.arch != "x86_64" or not machine.cpu.features:
         return
-    level = max(elf.x86_level for elf in linkage.binaries.values())
+    level = max(max(elf.x86_level, elf.stated_level) for elf in linkage.binaries.values())
     needed = {name for each, names in _X86_LEVELS.items() if each <= level for name in names}
-    if lacking := needed - set(machine.cpu.features):
+    if lacking := needed - {*machine.cpu.features, *["pni"] * ("sse3" in machine.cpu.features)}:
         yield Finding(
             "machine-cpu",
             "error",

@@ -12,6 +12,7 @@ from urllib.parse import quote, unquote, urlsplit
 from twine import auth, repository, utils
 from twine.exceptions import NonInteractive
 
+from tfwheels.encryption import guard_credentials
 from tfwheels.errors import Error, choices
 from tfwheels.files import read_text
 from tfwheels.redaction import redact
@@ -85,11 +86,6 @@ class Destination:
         """TestPyPI too, which has the same rules."""
         return _pypi_site(self.upload) is not None
 
-    @property
-    def extra_index_url(self) -> str | None:
-        """What pip must be told, if anything, to find the wheels."""
-        return None if _pypi_site(self.index) == repository.WAREHOUSE_WEB else self.index.url
-
     def login(self) -> tuple[str, str] | None:
         """For one upload. PyPI's token may be in the keyring, or be minted for a trusted job."""
         address = _completed(self.upload) if self.is_pypi else self.upload
@@ -104,6 +100,10 @@ def find_destination(
     *, name: str = "", url: str = "", index_url: str = "", username: str = "", config_file: str = ""
 ) -> Destination:
     """Flags come before the environment, and that before .pypirc. There is no default."""
+    if url and config_file:
+        raise Error(
+            "--repository-url does not read --config-file.", "Use --repository NAME instead."
+        )
     upload, section = _choose(name, url, config_file or utils.DEFAULT_CONFIG_FILE)
 
     def setting(key: str, variable: str) -> str:
@@ -124,6 +124,9 @@ def find_destination(
         index = Address(f"{(site or upload.url).rstrip('/').removesuffix('/legacy')}/simple/")
     if not site and not index.secrets and upload.shares_origin(index.url):
         index = replace(upload, url=index.url)
+    for each in (upload, index):
+        if each.secrets:
+            guard_credentials(each.url)
     return Destination(
         upload,
         index,

@@ -8,13 +8,14 @@ from itertools import groupby
 from pathlib import Path
 from urllib.parse import quote
 
+from tfwheels.errors import Problems
 from tfwheels.files import locked
-from tfwheels.wheelhouse.distribution import Distribution
+from tfwheels.wheelhouse.distribution import Distribution, read_distributions
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.gate import Policy, admit
-from tfwheels.wheelhouse.publish.index_folder import REFUSAL, synchronize
+from tfwheels.wheelhouse.publish.index_folder import REFUSAL, served_wheels, synchronize
+from tfwheels.wheelhouse.receipt import RECEIPT
 
-_POLICY = Policy(allow_untested=True, allow_partial=True)
 _PAGE = """\
 <!DOCTYPE html>
 <html lang="en">
@@ -31,48 +32,65 @@ _PAGE = """\
 
 
 @dataclass(frozen=True)
-class StaticIndex:
-    """pip prefers any local version to none, so each has an index to itself."""
-
-    variant: str | None
-    dists: Sequence[Distribution]
-
-    @property
-    def prefix(self) -> str:
-        """Its folder. No project's can clash with it, since normalized names have no dot."""
-        return f"variant.{self.variant}/" if self.variant else ""
-
-    def url(self, out: Path) -> str:
-        return f"{out.resolve().as_uri()}/{self.prefix}"
+class Site:
+    added: list[Distribution]  # The wheels that this run was given.
+    variants: list[str]  # The folder of each tuned variant's own index.
+    removed: list[Path]
 
 
-def plan_indexes(
-    house: Wheelhouse, wheels: Sequence[Path], note: Callable[[str], None]
-) -> list[StaticIndex]:
-    """The portable index, then one for each variant with the other projects' portable wheels."""
-    variants = _grouped(
-        admit(house, wheels, _POLICY, note, refusal=REFUSAL), lambda dist: dist.version.local or ""
-    )
-    indexes = [StaticIndex(None, portable := variants.pop("", []))]
-    for variant, tuned in variants.items():
-        names = {dist.name for dist in tuned}
-        indexes.append(StaticIndex(variant, tuned + [d for d in portable if d.name not in names]))
-    return indexes
-
-
-def write_indexes(
-    out: Path, indexes: Sequence[StaticIndex], note: Callable[[str], None]
-) -> list[Path]:
-    """Wheels go before the pages that link to them. Returns the outdated files it removed."""
-    files: dict[str, Distribution | bytes] = {}
-    for dist in (dist for index in indexes for dist in index.dists):
-        files[_location(dist)] = dist
-        files[f"{_location(dist)}.metadata"] = dist.metadata
-    for index in indexes:
-        files.update(_pages(index))
+def write_site(
+    house: Wheelhouse,
+    wheels: Sequence[Path],
+    out: Path,
+    policy: Policy,
+    note: Callable[[str], None],
+    *,
+    prune: bool,
+) -> Site:
+    """Add the wheels to the index at `out`. With `prune`, they take the place of earlier ones."""
+    added = admit(house, wheels, policy, note, refusal=REFUSAL)
     out.mkdir(parents=True, exist_ok=True)
     with locked(out, lambda: note(f"Waiting for another run to finish writing {out}.")):
-        return synchronize(out, files)
+        names = {dist.filename for dist in added}
+        earlier = [] if prune else [it for it in served_wheels(out) if it.name not in names]
+        kept, errors = read_distributions(earlier)
+        if errors:
+            raise Problems(REFUSAL, errors)
+
+        files: dict[str, Distribution | bytes] = {}  # Wheels go before the pages that link to them.
+        failed = set()
+        for dist in (dists := [*kept, *added]):
+            files[location(dist)] = dist
+            files[f"{location(dist)}.metadata"] = dist.metadata
+            if receipt := house.history(dist.path, dist.sha256):
+                files[f"{location(dist)}.receipt.json"] = RECEIPT.dumps(receipt).encode()
+            if receipt and receipt.status == "failed":
+                failed.add(dist.filename)
+                note(
+                    f"warning: {dist.filename} has failed a test since it was added, and is yanked."
+                )
+        indexes = _by_variant(dists)
+        for prefix, listed in indexes.items():
+            files.update(_pages(prefix, listed, failed))
+        return Site(added, [prefix for prefix in indexes if prefix], synchronize(out, files))
+
+
+def location(dist: Distribution) -> str:
+    return f"{dist.name}/{dist.filename}"
+
+
+def _by_variant(dists: Sequence[Distribution]) -> dict[str, list[Distribution]]:
+    """pip prefers a tuned wheel on any CPU, so each variant has an index to itself.
+
+    That also lists the other projects' portable wheels. No project's folder can clash with a
+    variant's, since normalized names have no dot.
+    """
+    variants = _grouped(dists, lambda dist: dist.variant)
+    indexes = {"": (portable := variants.pop("", []))}
+    for variant, tuned in variants.items():
+        names = {dist.name for dist in tuned}
+        indexes[f"variant.{variant}/"] = tuned + [it for it in portable if it.name not in names]
+    return indexes
 
 
 def _grouped(
@@ -81,28 +99,26 @@ def _grouped(
     return {name: list(group) for name, group in groupby(sorted(dists, key=key), key)}
 
 
-def _location(dist: Distribution) -> str:
-    return f"{dist.name}/{dist.filename}"
-
-
-def _pages(index: StaticIndex) -> Iterator[tuple[str, bytes]]:
-    projects = _grouped(index.dists, lambda dist: dist.name)
-    top = "../../" if index.variant else "../"
-    for project, dists in projects.items():
-        links = (_file_link(dist, top) for dist in dists)
-        yield f"{index.prefix}{project}/index.html", _page(project, links)
+def _pages(prefix: str, dists: list[Distribution], failed: set[str]) -> Iterator[tuple[str, bytes]]:
+    projects = _grouped(sorted(dists, key=location), lambda dist: dist.name)
+    top = "../../" if prefix else "../"
+    for project, own in projects.items():
+        links = (_file_link(dist, top, dist.filename in failed) for dist in own)
+        yield f"{prefix}{project}/index.html", _page(project, links)
     links = (_link(project, {"href": f"{project}/"}) for project in projects)
-    yield f"{index.prefix}index.html", _page("Simple index", links)
+    yield f"{prefix}index.html", _page("Simple index", links)
 
 
-def _file_link(dist: Distribution, top: str) -> str:
+def _file_link(dist: Distribution, top: str, has_failed: bool) -> str:
     attributes = {
-        "href": f"{top}{quote(_location(dist))}#sha256={dist.sha256}",
+        "href": f"{top}{quote(location(dist))}#sha256={dist.sha256}",
         # pip then resolves without downloading the wheel (PEP 658).
         "data-core-metadata": f"sha256={hashlib.sha256(dist.metadata).hexdigest()}",
     }
     if dist.requires_python:
         attributes["data-requires-python"] = dist.requires_python
+    if has_failed:  # pip then takes it only for a requirement that pins its version (PEP 592).
+        attributes["data-yanked"] = "It has failed a test."
     return _link(dist.filename, attributes)
 
 

@@ -30,6 +30,13 @@ _RECORD = ".tfwheels-index.json"
 REFUSAL = "Nothing was written."
 
 
+def served_wheels(folder: Path) -> list[Path]:
+    """Those that earlier runs wrote, and that are still there unchanged."""
+    noted = _WRITTEN.read(folder / _RECORD).files if (folder / _RECORD).exists() else {}
+    wheels = (name for name in noted if name.endswith(".whl") and (folder / name).is_file())
+    return [folder / name for name in wheels if sha256(folder / name) in noted[name]]
+
+
 def synchronize(folder: Path, files: Mapping[str, Distribution | bytes]) -> list[Path]:
     """Write `files` in their order. Then remove, and return, what is left from earlier calls."""
     record = folder / _RECORD

@@ -8,10 +8,12 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
-from packaging.version import Version
+from pypi_simple import DistributionPackage
 
 from tfwheels.errors import Error, Problems
 from tfwheels.files import staging
+from tfwheels.target import ARCHES, cpus
+from tfwheels.wheel.platforms import Platform
 from tfwheels.wheelhouse.distribution import Distribution
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.gate import Policy, admit
@@ -31,19 +33,26 @@ class UploadPlan:
 
 
 class Publisher:
-    def __init__(self, destination: Destination, note: Callable[[str], None]) -> None:
+    def __init__(
+        self, destination: Destination, note: Callable[[str], None], *, first_upload: bool = False
+    ) -> None:
         self._destination = destination
         self._index = RemoteIndex(destination)
         self._note = note
+        self._first_upload = first_upload
+        self._listed: dict[str, DistributionPackage] = {}  # By file name.
 
     def prepare(self, house: Wheelhouse, wheels: Sequence[Path], policy: Policy) -> UploadPlan:
         """Raise every objection to the wheels themselves, or else every clash with the index."""
         policy = replace(policy, for_pypi=self._destination.is_pypi)
         dists = admit(house, wheels, policy, self._note, refusal=_REFUSAL)
 
-        self._index.require()
-        projects = sorted({dist.name for dist in dists})
-        held = {name: file for each in projects for name, file in self._index.files(each).items()}
+        self._index.locate()
+        held = self._listed
+        for project in sorted({dist.name for dist in dists}):
+            held |= (files := self._index.files(project))
+            if not (files or self._first_upload):
+                self._index.confirm_absent(project)
         present = [dist for dist in dists if dist.filename in held]
         new = [dist for dist in dists if dist.filename not in held]
         clashes = [
@@ -68,10 +77,14 @@ class Publisher:
         if not self._is_listed(dist):
             raise Error(
                 f"The server answered as if it took {dist.filename}, but "
-                f"{self._destination.index.url} does not list it.",
+                f"{self._index.url} does not list it.",
                 "A proxy's sign-in page may have answered in its place: check the address, the "
                 "credentials and --index-url. If the index is only slow, run the command again.",
             )
+
+    def address(self, dist: Distribution) -> str:
+        """Where the index serves a wheel that it holds."""
+        return f"{self._listed[dist.filename].url}#sha256={dist.sha256}"
 
     def _upload(self, dist: Distribution, copy: Path) -> None:
         for pause in (*_PAUSES_SECONDS, None):
@@ -93,7 +106,8 @@ class Publisher:
         return False
 
     def _is_listed(self, dist: Distribution) -> bool:
-        file = self._index.files(dist.name).get(dist.filename)
+        self._listed |= self._index.files(dist.name)
+        file = self._listed.get(dist.filename)
         if file and (theirs := self._index.sha256(file)) != dist.sha256:
             raise _clash(dist, theirs)
         return file is not None
@@ -109,18 +123,20 @@ def _clash(dist: Distribution, theirs: str) -> Error:
 
 def _mixed_variants(dists: Sequence[Distribution], held: Iterable[str]) -> Iterator[Error]:
     """Among `dists`, or between them and the files that the destination has `held`."""
-    variants: dict[tuple[str, Version], set[Version]] = defaultdict(set)
-    for dist in dists:
-        variants[dist.name, Version(dist.version.public)].add(dist.version)
-    for filename in held:
+    variants: dict[tuple[str, str], dict[str, str]] = defaultdict(dict)  # With a version of each.
+    changed = set()
+    for filename in (*held, *(new := {dist.filename for dist in dists})):
         with suppress(InvalidWheelFilename):
-            name, version, _, _ = parse_wheel_filename(filename)
-            variants.get((name, Version(version.public)), set()).add(version)
-    for (project, _), versions in variants.items():
-        if len(versions) > 1:
-            yield Error(
-                f"The destination would hold {project} {' and '.join(map(str, sorted(versions)))}, "
-                f"and pip would prefer {max(versions)} whatever the CPU.",
-                "Give each variant its own destination, choosing wheels with --wheel. "
-                "`tfwheels index --out DIR` writes one index for each.",
-            )
+            name, version, _, tags = parse_wheel_filename(filename)
+            own = {platform.arch for platform in Platform.all_of(tags)}
+            for arch in ARCHES if any(tag.platform == "any" for tag in tags) else own:
+                variants[name, arch][cpus.variant(version)] = str(version)
+                changed |= {(name, arch)} if filename in new else set()
+    mixed = {(key[0], *sorted(variants[key].values())) for key in changed if len(variants[key]) > 1}
+    for project, *versions in sorted(mixed):
+        yield Error(
+            f"The destination would hold {project} {' and '.join(versions)} for one architecture. "
+            "pip would choose between them without regard to the CPU.",
+            "Give each variant its own destination, choosing wheels with --wheel. "
+            "`tfwheels index --out DIR` writes one index for each.",
+        )

@@ -1,21 +1,29 @@
 """What a destination already holds, as its simple index tells."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
+import re
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from itertools import islice
 from urllib.parse import urljoin
 
 import requests
+from packaging.utils import canonicalize_name
 from pypi_simple import DistributionPackage, UnsupportedRepoVersionError
+from urllib3.exceptions import HTTPError as TransportError
 
 from tfwheels import web
 from tfwheels.errors import Error
 from tfwheels.wheelhouse.publish.destination import Destination
 
 _GIVE_INDEX = "Give --index-url the address from which pip installs that destination's wheels."
+_LARGEST_MIB = 4096  # Of a file that we hash. One that never ends then differs from ours.
+_FORM = re.compile(r"<input[^>]*password|<form(?![^>]*refresh)", re.I)  # devpi has one to refresh.
+_LINK = re.compile(r"""<a\s[^>]*?href=["']?([^"'\s>]*)[^>]*>([^<]*)""", re.I)
 
 
-class _Elsewhere(Exception):
+class _Elsewhere(ValueError):
     """The server sends us to another one."""
 
 
@@ -27,14 +35,57 @@ class RemoteIndex:
     def __init__(self, destination: Destination) -> None:
         self._destination = destination
         self._index = destination.index
+        self._fronts: dict[str, set[str]] = {}
 
-    def require(self) -> None:
-        """A wrong guess at the address would pass for an index that holds nothing."""
+    @property
+    def url(self) -> str:
+        return self._index.url
+
+    def locate(self) -> None:
+        """Where the address is only a guess, try devpi's too. A wrong one would seem empty."""
         if self._destination.index_is_guessed:
-            with self._session() as session:
-                page = session.get(self._index.url, stream=True)
-                with page:
-                    page.raise_for_status()
+            try:
+                self._projects()
+            except UnreadableIndex as error:
+                guess = self._index
+                self._index = replace(guess, url=guess.url.removesuffix("simple/") + "+simple/")
+                try:
+                    self._projects()
+                except UnreadableIndex:
+                    self._index = guess
+                    raise error from None
+
+    def confirm_absent(self, project: str) -> None:
+        """A page that is missing or empty means a new project only on an index that says so."""
+        if self._destination.is_pypi:  # It never replaces a file.
+            return
+        try:
+            listed = project in self._projects()
+        except UnreadableIndex as error:
+            remedy = (
+                f"{error.remedy} If it is right, and {project} is new there, add --first-upload."
+            )
+            raise UnreadableIndex(error.message, remedy) from None
+        if listed and not self._is_served(project):
+            message = f"Cannot read the index at {self.url}: it lists {project}, but not its files."
+            raise UnreadableIndex(message, f"{_GIVE_INDEX} If it has none, add --first-upload.")
+
+    def _projects(self) -> set[str]:
+        """Those on the index's front page."""
+        if self.url not in self._fronts:
+            self._fronts[self.url] = _linked_projects(self._page(self.url), self._explain)
+        return self._fronts[self.url]
+
+    def _is_served(self, project: str) -> bool:
+        with suppress(UnreadableIndex):
+            return not _FORM.search(self._page(web.under(self.url, f"{project}/")))
+        return False
+
+    def _page(self, url: str) -> str:
+        with self._session() as session:
+            session.hooks["response"].append(self._stay)
+            (response := session.get(url, headers={"Accept": "text/html"})).raise_for_status()
+            return response.content.decode(errors="replace")
 
     def files(self, project: str) -> dict[str, DistributionPackage]:
         with self._session() as session:
@@ -43,7 +94,7 @@ class RemoteIndex:
                 files = web.project_files(session, self._index.url, project)
             except _Elsewhere:
                 return {}
-        return {file.filename: file for file in files}
+        return {file.filename: file for file in files if file.package_type}
 
     def sha256(self, file: DistributionPackage) -> str:
         """As the index states it, or else from the file itself."""
@@ -55,7 +106,7 @@ class RemoteIndex:
             session.get(file.url, stream=True) as response,
         ):
             response.raise_for_status()
-            for chunk in response.iter_content(1 << 20):
+            for chunk in islice(response.raw.stream(1 << 20, decode_content=True), _LARGEST_MIB):
                 digest.update(chunk)
         return digest.hexdigest()
 
@@ -64,7 +115,7 @@ class RemoteIndex:
         if response.is_redirect:
             target = urljoin(response.url, response.headers["Location"])
             if not self._index.shares_origin(target):
-                raise _Elsewhere
+                raise _Elsewhere("it redirects to another server")
 
     def _authorize(self, request: requests.PreparedRequest) -> requests.PreparedRequest:
         if self._index.shares_origin(request.url or ""):
@@ -77,7 +128,7 @@ class RemoteIndex:
             session.auth = self._authorize if self._index.secrets else None
             try:
                 yield session
-            except (OSError, ValueError, UnsupportedRepoVersionError) as error:
+            except (OSError, TransportError, ValueError, UnsupportedRepoVersionError) as error:
                 raise self._explain(error) from None
 
     def _explain(self, error: Exception) -> Error:
@@ -91,3 +142,19 @@ class RemoteIndex:
             remedy = "Check the address and that the server is up, then run the command again."
         cause = self._destination.redact(web.cause(error))
         return UnreadableIndex(f"Cannot read the index at {self._index.url}: {cause}", remedy)
+
+
+def _linked_projects(page: str, explain: Callable[[Exception], Error]) -> set[str]:
+    """A simple index links each project by its name. A page to sign in or a welcome does not."""
+    links = [
+        (to.rstrip("/").rpartition("/")[2], text.strip(" /\n")) for to, text in _LINK.findall(page)
+    ]
+    names = {
+        canonicalize_name(to)
+        for to, text in links
+        if canonicalize_name(text) == canonicalize_name(to)
+    }
+    says_so = re.search(r"(?i)simple.(index|package|list)|repository-version|index of|^\s*$", page)
+    if _FORM.search(page) or not (says_so or len(names) > len(links) / 2):
+        raise explain(ValueError("that page is no simple index"))
+    return set(names)
