@@ -38,6 +38,7 @@ def field(text):
 UNUSABLE = [
     ("pythons=", "python=", "py:3: Recipe has no field called python.", "Did you mean pythons?"),
     ("why=", "wy=", "py:9: Flags has no field called wy.", "Did you mean why?"),
+    ("--config=nonccl", "--copt=-mcpu=cortex-a67", "flags[0]: ", "cortex-a"),
     (', why="no GPUs"', "", "py:9: Flags(): missing", "argument: 'why'"),
     ('    bazel=Bazel("4.2.1"),\n', "", "bazel: it is missing", "bazel=Bazel("),
     ('"4.2.1"', '"4.2.1", "4.2.2"', "Bazel(): takes", "docs/recipes.md: version, "),

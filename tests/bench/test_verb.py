@@ -11,6 +11,7 @@ from wheel_builders import make_tensorflow, make_wheel, pip, released
 
 from tfwheels import payload
 from tfwheels.bench.results import BENCH
+from tfwheels.wheelhouse.folder import Wheelhouse
 
 ENV = {"TFWHEELS_CACHE": TOOLS}
 TAG = "cp311-cp311-manylinux2014_x86_64"
@@ -99,6 +100,8 @@ def test_a_wrong_answer_and_a_crash_are_findings(tfwheels, tmp_path, models, rep
         "float": False,
         "int8": True,
     }
+    (wrong,) = house.glob("*+off-*.whl")
+    assert Wheelhouse(house).receipt(wrong).status == "failed"
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 import json
 
 from packaging.tags import Tag
-from wheel_builders import released
+from wheel_builders import make_wheel, released
 
 from tfwheels.files import sha256
 from tfwheels.wheel.create import write_wheel
@@ -76,3 +76,18 @@ def test_another_machines_failure_is_kept_and_shown(tfwheels, site, tmp_path):
     done = tfwheels("test", "--wheel", wheel, env=site.env)
     assert done.returncode == 1 and "host Raspberry Pi 3" in done.stderr
     assert [test["passed"] for test in receipt(tmp_path, wheel)["tests"]] == [False, True]
+
+
+@pytest.mark.parametrize(
+    ("code", "headers", "said"),
+    [
+        (b"raise SystemExit(0)", [], "exited with status 0 before the test's end"),
+        (b"", ["Requires-Dist: numpy<0"], "numpy"),
+    ],
+)
+def test_a_wheel_that_ends_early_or_does_not_install_has_failed(
+    tfwheels, site, tmp_path, code, headers, said
+):
+    wheel = make_wheel(tmp_path, {"demo.py": code}, tag="cp312-none-any", headers=headers)
+    assert said in tfwheels("test", wheel, env=site.env).stderr
+    assert receipt(tmp_path, wheel)["status"] == "failed"

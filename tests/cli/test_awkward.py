@@ -76,3 +76,22 @@ def test_a_dry_runs_command_can_be_pasted(in_process, tmp_path):
     (command,) = (each for each in said.splitlines() if each.startswith("bazel "))
     echoed = subprocess.check_output(["sh", "-c", f"printf '%s\\n' {command}"], text=True)
     assert flag in echoed.splitlines() and echoed.splitlines() == shlex.split(command)
+
+
+@pytest.mark.parametrize("verb", ["check", "index --out=site", "explain", "test"])
+@pytest.mark.parametrize("name", ["caf\udce9", "café"])
+def test_any_file_name_in_an_ascii_locale_gives_no_traceback(tfwheels, tmp_path, verb, name):
+    wheel = make_wheel(tmp_path / name, {"é.py": b""}, tag="py3-none-any")
+    env = {"LC_ALL": "C", "PYTHONCOERCECLOCALE": 0, "PYTHONUTF8": 0}
+    assert tfwheels(*verb.split(), wheel, env=env, errors="replace").returncode in (0, 1)
+
+
+def test_doctor_names_a_cache_in_which_nothing_can_run(tmp_path):
+    if subprocess.run(["unshare", "-rm", "true"]).returncode:
+        pytest.skip("a mount needs a user namespace")
+    script = (
+        "mount -t tmpfs -o noexec tmpfs $1; TFWHEELS_CACHE=$1/c $0 -m tfwheels doctor --offline"
+    )
+    command = ["unshare", "-rm", "sh", "-c", script, sys.executable, tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 1 and "mounted noexec" in done.stdout + done.stderr

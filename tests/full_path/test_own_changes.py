@@ -4,6 +4,7 @@ import json
 import re
 
 from miniature_full import ERAS, archive, tree
+from packaging.version import Version
 
 PATCH = "--- /dev/null\n+++ b/NOTES\n@@ -0,0 +1 @@\n+Mine.\n"
 
@@ -28,3 +29,14 @@ def test_a_patch_that_does_not_apply_stops_the_build_at_its_start(run, tmp_path)
     (tmp_path / "old.patch").write_text("--- a/WORKSPACE\n+++ b/WORKSPACE\n@@ -1 +1 @@\n-a\n+b\n")
     said = run("build", "hermetic", "--engine=host", "--patch=old.patch", status=1).stderr
     assert "old.patch does not apply" in said and "start  compile" not in said
+
+
+def test_the_edit_that_was_built_last_has_the_highest_version(run, tmp_path):
+    def version(text):
+        (tmp_path / "mine.patch").write_text(PATCH.replace("Mine", text))
+        flags = ("--engine=host", "--python=3.9", "--patch=mine.patch", "--json")
+        (wheel,) = json.loads(run("build", "hermetic", *flags).stdout)["wheels"]
+        return Version(wheel["wheel"].split("-")[1])
+
+    one, again, two, back = map(version, ("one", "one", "two", "one"))
+    assert one == again < two < back

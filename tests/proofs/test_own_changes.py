@@ -58,7 +58,7 @@ def test_a_tree_and_a_patch_compile_only_what_they_change(build, tree, tmp_path)
     _, plain = build()
     assert MESSAGE.encode() in plain
     receipt, same = build("--source", tree)
-    assert "+local." in receipt["wheel"] and same == plain
+    assert "+patched." in receipt["wheel"] and same == plain
     assert receipt["build"]["actions"]["run"] < FEW
 
     (original := tmp_path / "original.cc").write_text(text := (tree / WRAPPER).read_text())

@@ -107,3 +107,11 @@ def test_nothing_is_written_outside_nor_left_pointing_there(members):
         assert {path.name for path in folder.iterdir()} == {"a.tar.gz", "out"}
         for path in (folder / "out").rglob("*"):
             assert Path(os.path.realpath(path)).is_relative_to(folder / "out")
+
+
+def test_what_macos_adds_to_an_archive_is_left_out(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.zip", "w") as archive:
+        for name in ("__MACOSX/top/._BUILD", "top/BUILD", ".DS_Store"):
+            archive.writestr(name, "")
+    archives.unpack(tmp_path / "a.zip", tmp_path / "out", strip=0)
+    assert [each.name for each in archives.top(tmp_path / "out").iterdir()] == ["BUILD"]

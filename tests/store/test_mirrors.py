@@ -57,6 +57,27 @@ def test_each_way_to_mirror_conda_forge(tmp_path, settings):
     assert Mirrors(Host()).of("conda") == ["http://a.test/conda-forge"]
 
 
+def test_pip_told_to_use_no_index_is_obeyed_from_any_of_its_files(tmp_path, monkeypatch):
+    settings = "[install]\nno-index = yes\nfind-links = ~/wheels\n[global]\ncert = ~/ca.pem\n"
+    (tmp_path / "site.conf").write_text(settings)
+    (tmp_path / "ca.pem").touch()
+    monkeypatch.setenv("PIP_CONFIG_FILE", str(tmp_path / "site.conf"))
+    mirrors = Mirrors(Host())
+    assert (mirrors.of("pypi"), mirrors.links()) == ([], [f"file://{tmp_path}/wheels"])
+    assert mirrors.network("pypi").certificates == str(tmp_path / "ca.pem")
+
+
+@pytest.mark.parametrize(
+    "place", ["env/.condarc", ".config/conda/condarc", ".conda/condarc.d/site.yml", ".mambarc"]
+)
+@pytest.mark.parametrize("name", ["conda-forge-remote", "approved"])
+def test_condas_settings_are_found_wherever_conda_looks(tmp_path, monkeypatch, place, name):
+    monkeypatch.setenv("CONDA_PREFIX", str(tmp_path / "env"))
+    (tmp_path / place).parent.mkdir(parents=True, exist_ok=True)
+    (tmp_path / place).write_text(f"channels: ['http://a.test/{name}']")
+    assert Mirrors(Host()).of("conda") == [f"http://a.test/{name}"]
+
+
 @pytest.fixture
 def apt(tmp_path, monkeypatch):
     """Real apt, with sources of our own and no lists."""

@@ -1,6 +1,7 @@
 """Wheels from the package index. Each tag is auditwheel's, unless a test says otherwise."""
 
 import threading
+from dataclasses import replace
 from wsgiref.simple_server import make_server
 
 import pypiserver
@@ -9,6 +10,7 @@ from wheel_builders import pip_install, released, verified_members
 
 from tfwheels.executor import Host
 from tfwheels.target.preset import preset
+from tfwheels.target.probe import ProbedCpu
 from tfwheels.wheel.archive import Wheel
 from tfwheels.wheel.check import check
 from tfwheels.wheel.rename import rename
@@ -169,3 +171,31 @@ def test_repair_makes_an_uncapped_wheel_fit_to_publish(tfwheels, tmp_path, index
     assert len(requirements(result)) == len(requirements(path))
     assert tfwheels(*publish, env=login).returncode == 0
     assert (tmp_path / "served" / result.name).read_bytes() == result.read_bytes()
+
+
+def test_a_wheel_generated_for_a_new_protobuf_gets_no_cap(tmp_path):
+    assert not check(released("litert-2.1.5")).errors
+    members = verified_members(repair(released("litert-2.1.5"), tmp_path, Host()))
+    assert b"<3.21" not in members["ai_edge_litert-2.1.5.dist-info/METADATA"][0]
+
+
+def test_a_wheel_renamed_to_what_it_cannot_be_imported_as_is_not_sound(tmp_path):
+    renamed = rename(released("tflite-2.14-armv7l"), tmp_path, name="ai-edge-litert")
+    assert "import-name" in [finding.kind for finding in check(renamed).findings]
+
+
+@pytest.mark.parametrize(
+    ("system", "outcome"), [("bookworm", "works"), ("trixie", "will not import")]
+)
+def test_a_wheel_that_asks_for_an_executable_stack_fails_from_glibc_2_41(system, outcome):
+    path = released("ctranslate2-4.5.0")
+    assert on(path, arch="x86_64", os=system, python="3.11")[0] == outcome
+
+
+def test_numpy_2_4_needs_more_than_a_core_2():
+    def verdict(*flags):
+        machine = preset(board=None, arch="x86_64", os="bookworm", python="3.11")
+        cpu = ProbedCpu("A test CPU", 2, ("cx16", "lahf_lm", "pni", "ssse3", *flags))
+        return check(released("numpy-2.4.1"), against=replace(machine, cpu=cpu)).verdict.outcome
+
+    assert (verdict(), verdict("popcnt", "sse4_1", "sse4_2")) == ("will not import", "works")

@@ -50,7 +50,7 @@ def settings(executor: Executor) -> Settings:
 def _ask(executor: Executor) -> _Options:
     said = executor.run(Command([sys.executable, "-P", "-c", _ASK])).output
     if answer := re.search(r"(?m)^options: (.*)", said):
-        return msgspec.json.decode(answer[1], type=_Options)
+        return msgspec.json.decode(answer[1], type=_Options, strict=False)
     # pip's own message quotes the line, which may hold a password.
     place = re.search(r"'([^'\n]+)',?\s+\[?line:? +(\d+)", said)
     where = f"{place[1]}, line {place[2]}: " if place else ""
