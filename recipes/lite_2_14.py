@@ -10,6 +10,7 @@ NOT_IN_DEBIAN = ("3.6", "3.7", "3.8", "3.10", "3.12")
 recipe = Recipe(
     product="tflite-runtime",
     source=Release("2.14.1"),
+    based_on="lite-2.14",  # A copy of this file then uses our checksums.
     pythons=("3.6", "3.7", "3.8", "3.9", "3.10", "3.11", "3.12", "3.13"),
     arches=ARCHES,
     refused={"riscv64": "only lite-2.22 has been compiled for it"},

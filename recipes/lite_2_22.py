@@ -10,6 +10,7 @@ NOT_IN_DEBIAN = ("3.10", "3.12")
 recipe = Recipe(
     product="tflite-runtime-cmake",
     source=Release("2.22.0.dev20260518"),
+    based_on="lite-2.22",  # A copy of this file then uses our checksums.
     pythons=("3.9", "3.10", "3.11", "3.12", "3.13", "3.14"),
     arches=ARCHES,
     no_interpreter={

@@ -6,6 +6,7 @@ ON_POWER = '; platform_machine == "ppc64le"'
 
 recipe = Recipe(
     source=Release("2.14.1"),
+    based_on="2.14",  # A copy of this file then uses our checksums.
     pythons=("3.9", "3.10", "3.11"),
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"aarch64": "rehearsed", "x86_64": "rehearsed"},

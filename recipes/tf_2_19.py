@@ -4,6 +4,7 @@ from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.19.1"),
+    based_on="2.19",  # A copy of this file then uses our checksums.
     pythons=("3.9", "3.10", "3.11", "3.12"),
     arches=("aarch64", "x86_64"),
     refused={"ppc64le": "its Python, cpuinfo and BoringSSL lack POWER"},

@@ -4,6 +4,7 @@ from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.4.4"),
+    based_on="2.4",  # A copy of this file then uses our checksums.
     pythons=("3.6", "3.7", "3.8"),
     arches=("aarch64", "ppc64le", "x86_64"),
     proven={"x86_64": "rehearsed"},

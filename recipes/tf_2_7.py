@@ -4,6 +4,7 @@ from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.7.4"),
+    based_on="2.7",  # A copy of this file then uses our checksums.
     pythons=("3.7", "3.8", "3.9"),
     arches=("aarch64", "x86_64"),
     refused={"ppc64le": "LLVM's build files lack POWER, so XLA would generate x86 code there"},

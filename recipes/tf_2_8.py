@@ -4,6 +4,7 @@ from tfwheels import Bazel, Compiler, Flags, Recipe, Release
 
 recipe = Recipe(
     source=Release("2.8.4"),
+    based_on="2.8",  # A copy of this file then uses our checksums.
     pythons=("3.7", "3.8", "3.9", "3.10"),
     arches=("aarch64", "x86_64"),
     refused={"ppc64le": "XNNPACK and cpuinfo have no POWER sources"},

@@ -7,6 +7,7 @@ from tfwheels import Bazel, Compiler, Flags, Git, Recipe
 
 recipe = Recipe(
     source=Git("HEAD", version="2.23.0.dev0"),
+    based_on="git",  # A copy of this file then uses our checksums.
     pythons=("3.10", "3.11", "3.12", "3.13", "3.14"),
     arches=("aarch64", "x86_64"),
     refused={"ppc64le": "its hermetic Python does not fit POWER"},

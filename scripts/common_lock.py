@@ -11,9 +11,9 @@ entries = [entry for entry in catalog.entries().values() if entry.shipped]
 wholes = {entry.lock_path: needed(entry, merged(*entry.locks)) for entry in entries}
 # lite-2.14's lock is copied by itself, so it stays whole, and a later lite shares nothing with it.
 counted = [wholes[it.lock_path] for it in entries if it.recipe.product != "tflite-runtime-cmake"]
-counts = Counter(item for lock in counted for item in lock.solutions.items())
-solutions = dict(item for item, count in reversed(counts.most_common()) if count > 1)
-names = {name for each in solutions.values() for name in each}
+counts = Counter(item for lock in counted for item in lock.solutions)
+solutions = tuple(item for item, count in reversed(counts.most_common()) if count > 1)
+names = {name for each in Lock().over(Lock(solutions)).solutions for name in each.files}
 files = tuple(file for lock in wholes.values() for file in lock.files if file.name in names)
 
 LOCK.write(catalog.COMMON_LOCK, common := Lock().over(Lock(solutions, files)))

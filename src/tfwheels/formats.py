@@ -1,9 +1,10 @@
 """The JSON files that users keep. Each opens with the name and version of its format."""
 
 import json
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
 
 import msgspec
 
@@ -18,9 +19,13 @@ class Format(Generic[T]):
     """Reads and writes the type `schema`. `remedy` says how to get a sound file."""
 
     name: str
-    version: int
     schema: type[T]
     remedy: str
+    migrations: tuple[Callable[[dict[str, Any]], dict[str, Any]], ...] = ()  # From 1 to 2, and on.
+
+    @property
+    def version(self) -> int:
+        return len(self.migrations) + 1
 
     def dumps(self, value: T) -> str:
         header = {"format": f"tfwheels-{self.name}", "format_version": self.version}
@@ -41,6 +46,8 @@ class Format(Generic[T]):
         try:
             document = json.loads(data, parse_constant=str)  # NaN is no number of ours.
             self._check_header(document, origin)
+            for migrate in self.migrations[document["format_version"] - 1 :]:
+                document = migrate(document)
             return msgspec.convert(document, self.schema)
         except (ValueError, RecursionError, msgspec.ValidationError) as error:
             raise Error(
@@ -51,8 +58,8 @@ class Format(Generic[T]):
         if not isinstance(document, dict) or document.get("format") != f"tfwheels-{self.name}":
             raise Error(f"{origin} is not a {self.name} file.", self.remedy)
         version = document.get("format_version")
-        if not isinstance(version, int):
-            raise ValueError("its format_version is not a whole number")
+        if not isinstance(version, int) or version < 1:
+            raise ValueError("its format_version is not a whole number from 1 up")
         if version > self.version:
             raise Error(
                 f"{origin} has {self.name} format {version}; this tfwheels reads {self.version}.",

@@ -7,7 +7,7 @@ a setting or a flag, and exactly that text is hidden from then on.
 import json
 import re
 import shlex
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from urllib.parse import unquote, urlsplit
 
@@ -28,6 +28,14 @@ _FOLDER = re.compile(
     r"|pypi|python|remote|repository|repo|root|simple|snapshot|t|virtual|web|wheels|whl)*+"
 )
 
+_VARIABLE = re.compile(r"--\w+_env[= ](?P<name>[^=]+)=(?P<value>.+)", re.S)
+_NAMED_SECRET = re.compile(  # As in --define=NEXUS_PWD=..., or -Dhttps.proxyPassword=...
+    r"[= ](?P<name>[\w.-]*(?i:pwd|pass(?:word|wd)?|secret|token|key|auth|credentials?))"
+    r"=(?P<value>.{6,})",
+    re.S,
+)
+_HARMLESS = re.compile(r"(?i:\d|true|false|yes|no|on|off)|/(?:bin|etc|home|lib|opt|usr|var)\b.*")
+
 _phrases: dict[str, str] = {}  # A secret with its surroundings, and what to show in their place.
 _secrets: set[str] = set()
 
@@ -38,6 +46,15 @@ def note_setting(name: str, value: str) -> None:
     for spelling in (value, quoted, shlex.quote(f" {value}")[2:-1], json.dumps(value)[1:-1]):
         _phrases[f"{name}={spelling}"] = f"{name}={HIDDEN}"
     _secrets.add(value)
+
+
+def note_flags(flags: Sequence[str]) -> None:
+    """A variable is how a password reaches a build, so only its name is shown and recorded."""
+    for before, flag in zip(["", *flags], flags, strict=False):
+        whole = f"{before}={flag}" if re.fullmatch(r"--\w+", before) and flag[:1] != "-" else flag
+        setting = _VARIABLE.fullmatch(whole) or _NAMED_SECRET.search(whole)
+        if setting and not _HARMLESS.fullmatch(setting["value"]):
+            note_setting(setting["name"], setting["value"])
 
 
 def note_address(url: str) -> None:

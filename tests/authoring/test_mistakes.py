@@ -64,7 +64,6 @@ UNUSABLE = [
     ('"aarch64"', '"arch64"', "arches: arch64", "Did you mean aarch64?"),
     ('"x86_64")', '"amd64")', "arches: amd64", "Did you mean x86_64?"),
     ('"no GPUs"', '"", arches=("arm64",)', "flags[0].arches: arm64", "Did you mean aarch64?"),
-    (*field('cross=("ppc64le",)'), "cross: ppc64le", "Choose from: aarch64, x86_64."),
     (*field('refused={"armv7": "why"}'), "refused: armv7", "Did you mean armv7l?"),
     (*field('refused={"aarch64": "why"}'), "refused: aarch64", "in arches too"),
     ('"rehearsed"', '"rehersed"', "proven: rehersed", "Did you mean rehearsed?"),

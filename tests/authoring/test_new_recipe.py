@@ -17,12 +17,12 @@ from miniature_lite import CHECKOUT
 from tfwheels import Bazel, Dependency, Flags, Recipe, Release
 from tfwheels.authoring.adapt import Adapter, misfits, nearest
 from tfwheels.authoring.render import literal, render
-from tfwheels.bazel.tree import Tree
 from tfwheels.errors import Error
 from tfwheels.executor import Host
 from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import LOCK
 from tfwheels.run.patches import judge
+from tfwheels.tree import Tree
 
 PIP = "tensorflow/tools/pip_package"
 

@@ -85,7 +85,9 @@ def test_every_recipe_plans_with_no_network_and_writes_nothing(name, tmp_path):
         pytest.skip("turning the network off needs a user namespace")
     command = ["unshare", "-rn", sys.executable, "-m", "tfwheels", "build", name, "--arch=aarch64"]
     env = {"TFWHEELS_CACHE": str(tmp_path / "cache"), "PATH": "/usr/bin:/bin"}
-    done = subprocess.run([*command, "--dry", "--json"], env=env, cwd=tmp_path, capture_output=True)
+    done = subprocess.run(
+        [*command, "--dry-run", "--json"], env=env, cwd=tmp_path, capture_output=True
+    )
     assert done.returncode == 0, done.stderr
     plan = json.loads(done.stdout)
     assert (plan["recipe"], plan["arch"]) == (name, "aarch64")

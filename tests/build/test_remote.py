@@ -12,8 +12,9 @@ from serving import serving_folder
 from tfwheels.bazel import output
 from tfwheels.bazel import remote as bazel
 from tfwheels.errors import Error
-from tfwheels.steps.bazel import remote as runner
-from tfwheels.steps.bazel.remote import Farm, Remote
+from tfwheels.remote import services
+from tfwheels.remote.services import Remote
+from tfwheels.steps.farm import Farm
 
 SECRET = "s3cret"
 
@@ -69,7 +70,7 @@ def test_a_bad_address_is_refused_and_not_repeated(cache, executor, message):
 
 
 def test_a_bad_header_is_refused_and_not_repeated(monkeypatch):
-    monkeypatch.setenv(bazel.HEADERS, f"x-team: ml\nBearer {SECRET}")
+    monkeypatch.setenv(services.HEADERS, f"x-team: ml\nBearer {SECRET}")
     assert Remote.of(None, None).services == []
     with pytest.raises(Error, match="Line 2 of") as caught:
         Remote.of("grpc://farm.test", None)
@@ -78,7 +79,7 @@ def test_a_bad_header_is_refused_and_not_repeated(monkeypatch):
 
 def test_the_helper_gives_any_header_unchanged(monkeypatch, tmp_path):
     value = 'it\'s "$HOME" `id` \\n %s'
-    monkeypatch.setenv(bazel.HEADERS, f"X-Key: {value}\n\nx-team=ml\n")
+    monkeypatch.setenv(services.HEADERS, f"X-Key: {value}\n\nx-team=ml\n")
     cache = Remote.of("grpcs://a:b@farm.test", None).cache
     assert bazel.write_helper(cache, tmp_path / "helper").endswith(f"=farm.test={tmp_path}/helper")
     said = json.loads(subprocess.check_output([tmp_path / "helper", "get"], input=b"{}"))
@@ -103,7 +104,7 @@ def test_a_bazel_flag_with_credentials_is_refused(flag):
 
 def test_the_command_refuses_such_a_flag(tfwheels):
     done = tfwheels("build", "lite-2.14", "--dry-run", f"--bazel-flag=--remote_header=x={SECRET}")
-    assert done.returncode == 1 and bazel.HEADERS in done.stderr
+    assert done.returncode == 1 and services.HEADERS in done.stderr
     assert SECRET not in done.stdout + done.stderr
 
 
@@ -127,7 +128,7 @@ def test_a_server_that_has_hung_is_unreachable_and_one_that_answers_is_not(monke
         Farm(Remote.of(url, None)).greet(notes)
     assert notes == []
 
-    monkeypatch.setattr(runner, "_PATIENCE_SECONDS", 0.1)
+    monkeypatch.setattr(services, "_PATIENCE_SECONDS", 0.1)
     with socket.create_server(("127.0.0.1", 0)) as hung:
         Farm(Remote.of(f"grpc://127.0.0.1:{hung.getsockname()[1]}", None)).greet(notes)
     assert "is unreachable: timed out" in notes[0]

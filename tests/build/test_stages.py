@@ -9,8 +9,8 @@ import pytest
 from miniature_lite import TOOLS, receipts
 
 from tfwheels.errors import Error
+from tfwheels.remote.services import Remote
 from tfwheels.run import deadline
-from tfwheels.steps.bazel.remote import Remote
 
 ONE = "--python=3.12"
 

@@ -2,6 +2,7 @@
 
 import json
 
+import pytest
 from packaging.tags import Tag
 from wheel_builders import make_wheel, released
 

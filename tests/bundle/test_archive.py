@@ -18,7 +18,7 @@ from tfwheels.bundle.archive import Bundle
 from tfwheels.bundle.manifest import MANIFEST, Image, Manifest, Ref, RepositoryEntry
 from tfwheels.errors import Error
 from tfwheels.recipe import catalog
-from tfwheels.recipe.lock import File, Lock, WantConda
+from tfwheels.recipe.lock import File, Lock, Solution, WantConda
 from tfwheels.run.locks import merged
 from tfwheels.store.cache import Store
 
@@ -74,7 +74,7 @@ SAMPLE = Manifest(
         ),
     ),
     lock=Lock(
-        {"conda linux-64: zip": ("conda:linux-64/zip-3.0-0.conda",)},
+        (Solution(WantConda("linux-64", ("zip",)).key, ("conda:linux-64/zip-3.0-0.conda",)),),
         tuple(File(name, digest(data), len(data)) for name, data in FILES.items()),
     ),
 )
@@ -201,7 +201,7 @@ REFUSED = {
     "cut": (SOUND[:900], "manifest is truncated or damaged"),
     "flipped": (SOUND.replace(b'"3.10"', b'"3.11"'), "manifest is truncated or damaged"),
     "huge": (tar_of(("manifest.json", bytes(archive.MAX_MANIFEST + 1))), "more than 4.0 MB"),
-    "newer": (edited('"format_version": 1', '"format_version": 2'), "has bundle format 2"),
+    "newer": (edited('"format_version": 2', '"format_version": 3'), "has bundle format 3"),
     "file name": (edited("six/six-1.0-py3-none-any.whl", "six/.."), "'pypi:six/..' is not a name"),
     "origin": (edited("pypi:", "ftp:"), "is not a name"),
     "hash": (edited(digest(b"six"), "../../x"), "'../../x' is not a name"),

@@ -6,14 +6,15 @@ import pytest
 
 from tfwheels.bundle import archive
 from tfwheels.bundle.archive import Bundle
-from tfwheels.bundle.inputs import InputSource
 from tfwheels.bundle.manifest import Manifest
+from tfwheels.bundle.supply import BundleSupply
 from tfwheels.cli import main
 from tfwheels.errors import Problems
 from tfwheels.machine import Machine
 from tfwheels.plan.options import Options
 from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import Lock
+from tfwheels.run.submission import Submission
 from tfwheels.store.cache import Store
 
 MANIFEST = Manifest(
@@ -34,7 +35,9 @@ def choose(tmp_path, monkeypatch):
     def choose(manifest=MANIFEST, **flags):
         archive.write(tmp_path / "b.tar", manifest, Store.default(), {})
         machine, bundle = replace(Machine.here(), arch="x86_64"), Bundle.open(tmp_path / "b.tar")
-        return InputSource(catalog.find("lite-2.14"), Options(**flags), machine, bundle).choose()
+        return Submission(
+            catalog.find("lite-2.14"), Options(**flags), BundleSupply(bundle), machine
+        ).choices
 
     return choose
 

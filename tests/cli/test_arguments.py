@@ -64,7 +64,6 @@ def test_released_flags_remain(name, flags):
         "build --python 3.9 3.10 2.6",
         "build --python 3.9 --python 3.10 2.6",
         "build --python 3.9 3.10 --recipe 2.6",
-        "build 2.6 -e --python 3.9 3.10",
     ],
 )
 def test_several_pythons(line):
@@ -85,17 +84,12 @@ def test_several_pythons(line):
         ("index --out=~/site", [("index", {"out": "/home/me/site"})]),
         ("index --out test", [("index", {"out": "test"})]),
         ("explain test", [("explain", {"log": "test"})]),
-        ("upload --dry", [("publish", {"dry": True, "dry_run": True})]),
         ("build 2.6 test publish", [("build", {"recipe": "2.6"}), ("test", {}), ("publish", {})]),
     ],
 )
 def test_lines(line, calls, monkeypatch):
     monkeypatch.setenv("HOME", "/home/me")
     assert read(line) == calls
-
-
-def test_invokes_dry_flag_holds_for_every_verb_of_the_line():
-    assert all(values["dry_run"] for _, values in read("rename publish --dry"))
 
 
 @pytest.mark.parametrize(
@@ -109,7 +103,7 @@ def test_invokes_dry_flag_holds_for_every_verb_of_the_line():
         ("build 2.6 --arch", "--arch needs a value", "--arch ARCH"),
         ("build 2.6 --name --dry-run", "--name needs a value", "--name NAME"),
         ("build 2.6 --json=no", "takes no value", "leave it out"),
-        ("test publish --dry", "test has no dry run", "Leave out --dry"),
+        ("publish --dry", "has no flag --dry", "Did you mean --dry-run?"),
     ],
 )
 def test_mistakes(line, message, remedy):
@@ -147,16 +141,11 @@ def test_help_has_every_verb_and_flag_and_examples_that_parse(capsys):
     ("line", "shown"),
     [
         ("--help build", "--bazel-flag"),
-        ("-e --help build", "--bazel-flag"),
         ("--version", "tfwheels "),
-        ("--list", "publish (upload)"),
-        ("--dry build lite-2.14 --json", '"steps"'),
-        ("--complete -- tfwheels build --", "--bazel-flag"),
     ],
 )
 def test_options_before_the_verb(line, shown, capsys, monkeypatch, tmp_path):
     monkeypatch.setenv("TFWHEELS_CACHE", str(tmp_path))
-    monkeypatch.setattr(sys, "dont_write_bytecode", sys.dont_write_bytecode)  # invoke sets it.
     try:
         main(line.split())
     except SystemExit as end:
@@ -167,7 +156,7 @@ def test_options_before_the_verb(line, shown, capsys, monkeypatch, tmp_path):
 @pytest.mark.parametrize(
     ("line", "shown"),
     [
-        ("upload --help", "--repository-url"),
+        ("-e --help publish", "--repository-url"),
         ("check a.whl b.whl", "a.whl"),
         ("--list", "bundle"),
         ("biuld", "Did you mean build?"),

@@ -1,7 +1,6 @@
 """nox, invoke and tfwheels are one program."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -26,13 +25,6 @@ def test_help_is_help_in_each(command):
     assert done.returncode == 0
     assert "--bazel-flag" in done.stdout
     assert all(line.startswith("nox > ") for line in done.stderr.splitlines())
-
-
-def test_invokes_own_dry_flag_is_a_dry_run(tmp_path):
-    env = os.environ | {"TFWHEELS_CACHE": str(tmp_path / "cache")}
-    done = run(BIN / "invoke", "build", "lite-2.14", "--dry", "--json", env=env)
-    assert json.loads(done.stdout)["version"] == "2.14.1"
-    assert not list(tmp_path.iterdir())
 
 
 @pytest.mark.parametrize("name", ["2.2", "2.20"])

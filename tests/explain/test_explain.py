@@ -49,15 +49,8 @@ IN_CONTEXT = {  # Where the lines before a message decide what it means.
     "TypeError: f() got an unexpected keyword argument 'b'",
     "cmake-package": "CMake Error at FindPackage.cmake:230 (message):\n"
     "  Could NOT find ZLIB (missing: ZLIB_LIBRARY)",
-    "clashes-with-system": "a.c:9:5: error: conflicting types for 'getrandom'\n"
-    "/usr/include/sys/random.h:34:9: note: previous declaration of 'getrandom' was here",
-    "other-python-version": "File 'site-packages/a/b.py', line 9\n  f'{c}'\nSyntaxError: invalid",
-    "mismatched-package": "File 'site-packages/a/b.py', line 9, in <module>\n  f()\nTypeError: no",
     "left-out-of-build": "ERROR: BUILD:9:1: Linking tensorflow/cc/ops/gen failed: (Exit 1)\n"
     "libtensorflow_framework.so.2: undefined reference to `tsl::profiler::Start()'",
-    "wheel-tag-refused": "File 'bdist.py', line 9, in get_tag\n  assert tag\nAssertionError: a",
-    "version-not-understood": "File './configure.py', line 9, in convert_version\n  int(a)\n"
-    "ValueError: invalid literal for int() with base 10: '0rc1'",
     "python-too-new": "  def TFE_ContextSetAsync(arg1, async):\n  ^\nSyntaxError: invalid syntax",
 }
 
@@ -186,17 +179,6 @@ def test_a_later_compile_error_gives_way_to_the_first():
     assert examine(io.BufferedReader(io.BytesIO(log.encode()))).first_error.line.number == 1
 
 
-@pytest.mark.parametrize(
-    ("log", "kind"),
-    [
-        ("Ungültiger Maschinenbefehl (Speicherabzug geschrieben)", "illegal-instruction"),
-        ("a.c:1:9: 致命错误\uff1azlib.h\uff1a没有那个文件或目录", "missing-header"),
-    ],
-)
-def test_reads_other_languages(log, kind):
-    assert list(found(log)) == [kind]
-
-
 def test_advice_uses_only_fields_that_every_wording_gives():
     """A kind that tests a field fits only where that field is."""
     sources = {"name": {"symbol"}, "install": {"library", "header", "program", "link"}}
@@ -296,16 +278,10 @@ def zipped(data):
 
 
 @pytest.mark.parametrize("pack", [gzip.compress, lzma.compress, bz2.compress, zipped])
-def test_a_compressed_log_is_read_or_refused(pack, monkeypatch):
-    packed = pack(f"{PROGRESS}{KILLED}\n".encode("utf-16"))
-    (diagnosis,) = diagnose(packed)
-    assert diagnosis.lines == (Line(2, KILLED, "job/2_build.txt" * (pack is zipped)),)
-    for bad in (packed[:-30], packed[:20] + bytes(99), pack(packed), b"\x28\xb5\x2f\xfd\0"):
-        with pytest.raises(Error):
-            diagnose(bad)
-    monkeypatch.setattr(logs, "MAX_UNPACKED", 100)
-    with pytest.raises(Error, match="unpacks to more than"):
-        diagnose(packed)
+def test_a_compressed_log_is_refused_with_the_way_to_read_it(pack):
+    with pytest.raises(Error, match="is not text") as raised:
+        diagnose(pack(f"{KILLED}\n".encode()))
+    assert "zcat" in raised.value.remedy
 
 
 FORMS = {

@@ -20,13 +20,13 @@ from rehearsal import (
 )
 from standin_image import download, mirrors
 
-from tfwheels.bazel.tree import Tree
 from tfwheels.files import sha256
 from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import LOCK
 from tfwheels.recipe.requirements import applying, bare, numpy_pin
 from tfwheels.store.uv import uv_pip
 from tfwheels.target import ARCHES, Target
+from tfwheels.tree import Tree
 from tfwheels.wheel.archive import Wheel
 
 pytestmark = pytest.mark.proof

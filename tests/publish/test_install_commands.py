@@ -34,7 +34,7 @@ def ours(make):
 
 
 def test_those_of_index(run, ours, install, pypi):
-    assert install(run("index", "--out", "my índex $1").stdout, pypi) == OURS
+    assert install(run("index", "--out", "my índex (1)").stdout, pypi) == OURS
 
 
 def test_those_of_publish(run, ours, install, pypi, server, password):

@@ -151,12 +151,18 @@ def test_two_different_wheels_of_one_name(publish, make):
     assert "one name but different contents" in publish("--wheel", one, "--wheel", other).stderr
 
 
-@pytest.mark.parametrize("flag", ["--dry", "--dry-run"])
-def test_a_dry_run_through_invoke_uploads_nothing(make, proxy, password, flag):
-    command = [sys.executable, "-m", "invoke", "publish", flag, "--repository-url", proxy.url]
+@pytest.mark.parametrize(
+    ("line", "said"),
+    [
+        ("publish --dry-run", b"Would upload demo-1.0"),
+        ("publish --dry", b"Did you mean --dry-run?"),
+        ("--dry publish", b"Did you mean --dry-run?"),
+    ],
+)
+def test_a_dry_run_through_invoke_uploads_nothing(make, proxy, password, line, said):
+    command = [sys.executable, "-m", "invoke", *line.split(), "--repository-url", proxy.url]
     done = subprocess.run([*command, "--wheel", make()], cwd=CHECKOUT, capture_output=True)
-    assert (done.returncode, proxy.posts()) == (0, 0)
-    assert b"Would upload demo-1.0" in done.stdout
+    assert said in done.stdout + done.stderr and proxy.posts() == 0
 
 
 def test_only_the_bytes_that_were_checked_are_sent(make, server, password, monkeypatch):

@@ -1,7 +1,6 @@
 """Finding a recipe, and what it takes from the files around it."""
 
 import json
-import shutil
 from dataclasses import replace
 
 import pytest
@@ -44,7 +43,10 @@ def by_requirement(entry):
 def test_a_released_recipe_still_plans_and_its_dependencies_are_those_now_named(
     tmp_path, in_process
 ):
-    shutil.copy(CHECKOUT / "tests/stored/recipe-1.txt", tmp_path / "old.py")
+    (tmp_path / "old.py").write_text(text := (CHECKOUT / "tests/stored/recipe-1.txt").read_text())
+    with pytest.raises(Error, match="no field called cross"):
+        lint(catalog.Entry(tmp_path / "old.py"))
+    (tmp_path / "old.py").write_text(text.replace('cross=("aarch64",),', ""))  # As CHANGELOG says.
     lint(old := catalog.Entry(tmp_path / "old.py"))
     assert old.recipe == old.written
     assert old.recipe.dependencies == catalog.find("2.2").recipe.dependencies
@@ -134,9 +136,15 @@ def test_a_copy_keeps_our_lock_and_an_unrelated_recipe_does_not(own, tmp_path):
     copy, ours = own("tf_2_6", "mine", '"3.6", ', ""), catalog.find("2.6")
     assert locks.read(copy, store) == locks.merged(*ours.locks)
     assert set(gaps(copy, here)) <= set(gaps(ours, here))
-    bare = replace(ours.written, flags=(), patches=(), proven={})
+    bare = replace(ours.written, based_on=None)
     (tmp_path / "other.py").write_text(render(bare, ""))
     assert locks.read(catalog.find("other"), store) == Lock()
+
+
+def test_a_recipe_says_which_of_ours_it_is_based_on(own):
+    assert all(it.written.based_on == name for name, it in catalog.entries().items())
+    with pytest.raises(Error, match="none of our recipes"):
+        lint(own("tf_2_6", "mine", 'based_on="2.6"', 'based_on="2.60"'))
 
 
 def test_locking_a_patch_release_keeps_the_hashes_of_the_whole_line(own, tmp_path, in_process):

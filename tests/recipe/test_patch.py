@@ -14,6 +14,7 @@ from hypothesis import strategies as st
 from tfwheels.errors import Error
 from tfwheels.executor import Host
 from tfwheels.recipe import patch
+from tfwheels.recipe.catalog import Entry
 
 LINES = st.lists(st.sampled_from(["a\n", "b\n", "\n", "-- a/x\n", "@@ -1 +1 @@\n", "é\n"]))
 LONG = "".join(f"line {number}\n" for number in range(1, 31))
@@ -165,3 +166,12 @@ def test_mixed_ends_a_last_line_with_none_and_a_new_file():
     )
     after = patched({"f": "a\r\nb\r\nc\n\r\nd"}, text)
     assert after == {"f": "a\r\nB\r\nc\n\r\nD", "g": "new\n"}
+
+
+def test_the_files_in_a_folder_beside_a_recipes_patch_are_added_with_it(trees):
+    (trees / "mine.patch").write_bytes(shell("cd new; git diff BUILD tf/BUILD", trees))
+    write(trees / "mine.files", {"tf/new/kernel.cc": "int a;\n\n-- b\n"})
+    text = Entry(trees / "recipe.py").patch("mine.patch")
+    assert patch.apply(text, trees / "out", Host().run) is None
+    assert (trees / "out/tf/new/kernel.cc").read_text() == "int a;\n\n-- b\n"
+    assert (trees / "out/tf/BUILD").read_text() == "top\nmore\n"

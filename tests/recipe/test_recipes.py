@@ -11,7 +11,6 @@ from miniature_lite import CHECKOUT
 from tfwheels import payload
 from tfwheels.authoring.lock import gaps
 from tfwheels.bazel.flags import FIRST_VERSION
-from tfwheels.bazel.tree import Tree
 from tfwheels.bazel.versions import too_new
 from tfwheels.files import sha256
 from tfwheels.machine import Machine
@@ -25,7 +24,9 @@ from tfwheels.run.choose import choose
 from tfwheels.run.locks import merged
 from tfwheels.steps.base import only
 from tfwheels.steps.bazel.compile import Compile
+from tfwheels.steps.bazel.tree import disagreements
 from tfwheels.target import ARCHES
+from tfwheels.tree import Tree
 
 
 def planned(entry, lock=None, **options):
@@ -60,7 +61,10 @@ def test_the_lint_names_what_no_lock_has(in_process):
     said = in_process("recipes").stderr
     for name, entry in catalog.entries().items():
         for want in map(str, gaps(entry, ARCHES["x86_64"])):
-            assert re.match(r"github:|conda linux-(aarch64|ppc64le): ", want), (name, want)
+            assert re.match(r"github:|conda packages for linux-(aarch64|ppc64le): ", want), (
+                name,
+                want,
+            )
             assert re.search(rf"{re.escape(want.rpartition('/')[2])} \(.*\b{name}\b", said)
 
 
@@ -75,10 +79,10 @@ def test_an_arm_link_guards_against_the_erratum_and_only_gnus_needs_room_for_stu
 def test_a_tree_that_has_only_bzlmod_is_refused_before_it_is_built(tmp_path):
     flags = [flag for group in catalog.find("git").recipe.flags for flag in group.flags]
     (tmp_path / ".bazelrc").write_text("common:nonccl -c opt\ncommon:mkl_aarch64_threadpool -c opt")
-    (error,) = Tree(tmp_path).disagreements("7.7.0", "7.7.0", flags)
+    (error,) = disagreements(Tree(tmp_path), "7.7.0", "7.7.0", flags)
     assert "Bzlmod" in error.message
     (tmp_path / "WORKSPACE").touch()
-    assert not list(Tree(tmp_path).disagreements("7.7.0", "7.7.0", flags))
+    assert not list(disagreements(Tree(tmp_path), "7.7.0", "7.7.0", flags))
 
 
 def test_locks_hold_no_address():

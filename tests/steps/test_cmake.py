@@ -4,6 +4,7 @@ import json
 import os
 import tarfile
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -115,7 +116,7 @@ def test_the_archive_has_what_its_headers_include_and_no_date(results, tmp_path)
     tree = folder(results, {**headers, "tensorflow/unused.h": "", "LICENSE": ""})
     compiled = folder(results, {"lib.so": "", "licences/ruy/LICENSE": ""})
     step = PackLibrary(title="", name="top", library=Part(compiled, "lib.so"), tree=tree)
-    step.run(tmp_path, results)
+    step.run(SimpleNamespace(out=tmp_path, results=results))
     with tarfile.open(archive := Path(tmp_path, step.filename)) as tar:
         others = {"top/lib/lib.so", "top/licenses/LICENSE", "top/licenses/ruy/LICENSE"}
         assert {*tar.getnames()} == {f"top/include/{name}" for name in headers} | others

@@ -1,6 +1,5 @@
 """A key changes with what decides a step's result, and with nothing else."""
 
-import inspect
 from dataclasses import replace
 
 import pytest
@@ -49,7 +48,7 @@ def test_objects_of_one_toolchain_never_reach_anothers_wheel(change):
 
 def test_a_fresh_workspace_gives_another_result():
     (goal,) = plan(request(), Inputs(Lock())).goals
-    (shared,), (fresh,) = (only(Compile, walk([each])) for each in (goal.last, goal.afresh))
+    (shared,), (fresh,) = (only(Compile, walk([each])) for each in (goal.last, goal.isolated))
     assert shared.key != fresh.key
 
 
@@ -62,20 +61,6 @@ def test_a_patch_counts_by_its_text_and_not_its_name():
 
 def kinds(base=Step):
     return [kind for each in base.__subclasses__() for kind in (each, *kinds(each))]
-
-
-def test_every_step_asks_only_for_what_it_can_be_given():
-    offered = {"self", "results", "commands", "log", "record", "mirrors", "reporter", "workspaces"}
-    for kind in (each for each in kinds() if hasattr(each, "run")):
-        asked = set(inspect.signature(kind.run).parameters)
-        assert asked <= offered | ({"out"} if kind.area else set()), kind
-
-
-def test_the_kinds_that_dry_runs_have_printed_stay():
-    released = "analyse assemble bill bootstrap buildsdist compile configure fetch install "
-    released += "installcompiler package program rename repair site stub test toolchain unpack "
-    released += "unpacktool verify zigruntime"
-    assert set(released.split()) <= {each.kind for each in kinds()}
 
 
 def test_links_for_arm_guard_against_the_cortex_a53_erratum():

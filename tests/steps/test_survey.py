@@ -1,4 +1,4 @@
-from tfwheels.bazel import linked
+from tfwheels.steps.bazel.survey import query_options
 
 ANNOUNCED = """\
 INFO: Reading rc options for 'cquery' from /tree/.bazelrc:
@@ -18,7 +18,7 @@ HELP = """\
 
 def test_the_query_reads_the_workspace_with_the_builds_options():
     given = ["--config=nonccl", "--copt=-O3", "--repo_env=TF_PYTHON_VERSION=3.11"]
-    assert linked.query_options(ANNOUNCED.splitlines(), given, HELP.splitlines()) == [
+    assert query_options(ANNOUNCED.splitlines(), given, HELP.splitlines()) == [
         "--experimental_repo_remote_exec",
         "--experimental_cc_shared_library",
         "--repo_env=A=1",

@@ -49,7 +49,7 @@ def store(tmp_path):
     ("flags", "left"),
     [
         ([], [True, True]),
-        (["--all", "--dry"], [True, True]),
+        (["--all", "--dry-run"], [True, True]),
         (["--area", "work"], [True, False]),
         (["--all"], [False, False]),
     ],
@@ -92,19 +92,12 @@ def test_clean_spares_the_users_own_files(tfwheels, tmp_path, linked):
     assert not (root / "CACHEDIR.TAG").exists()  # Backups would skip their files.
 
 
-def test_a_released_cache_is_used_and_wholly_cleaned(tmp_path):
+def test_the_first_releases_cache_is_made_again_and_wholly_cleaned(tmp_path):
     released_cache(tmp_path)
     store = Store(tmp_path)
-    assert store.slot("results", STEP).done and store.slot("downloads", DOWNLOAD).done
+    assert not store.slot("results", STEP).done and not store.slot("downloads", DOWNLOAD).done
     assert store.clean(list(AREAS)) == []
     assert [path.name for path in tmp_path.iterdir()] == ["locks"]
-
-
-def test_a_released_download_is_held_to_its_hash(tmp_path):
-    released_cache(tmp_path)
-    slot = Store(tmp_path).slot("downloads", DOWNLOAD)
-    (slot.path / "a.tar.gz").write_text("da")
-    assert not slot.done
 
 
 DAMAGE = {

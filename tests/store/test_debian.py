@@ -56,7 +56,7 @@ def test_files_land_under_usr_and_every_link_stays_inside(tmp_path):
 
 @pytest.mark.parametrize(("moves", "then"), [(True, "2"), (False, "1")])
 def test_a_point_release_renews_only_the_packages_for_tests(tmp_path, monkeypatch, moves, then):
-    want = WantDebs("bookworm", "arm64", ("a",), moves=moves)
+    want = WantDebs("bookworm", "arm64", ("a",), is_floating=moves)
     store, pool = Store(tmp_path), tmp_path / "pool"
     (index := tmp_path / debian.index_of(want).path).parent.mkdir(parents=True)
 

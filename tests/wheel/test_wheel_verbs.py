@@ -35,7 +35,7 @@ def house(tmp_path):
 
 
 def snapshot(folder):
-    return {path.name: path.read_bytes() for path in folder.iterdir()}
+    return {path.name: path.read_bytes() for path in folder.iterdir() if path.is_file()}
 
 
 def vouch_for(wheel, **changes):
@@ -83,6 +83,7 @@ def test_rename_goes_past_a_bad_wheel_and_leaves_dependencies_alone(tfwheels, ho
         names = [wheel.name.partition("-")[0] for wheel in house.wheels()]
         assert names == ["bad", "h5py", name, "tflite_runtime"]
         assert len(snapshot(house.path)) == 5  # One receipt, and nothing left over.
+    assert len(list(house.path.glob("originals/**/tensorflow-*.whl"))) == 1
 
 
 def test_a_name_goes_to_tflite_runtime_where_there_is_no_tensorflow(tfwheels, house):

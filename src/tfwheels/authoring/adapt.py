@@ -10,7 +10,6 @@ from packaging.specifiers import SpecifierSet
 from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
-from tfwheels.bazel.tree import Tree
 from tfwheels.bazel.versions import too_new
 from tfwheels.errors import Error
 from tfwheels.plan.upstream import CONVENTIONS, conventions
@@ -20,6 +19,7 @@ from tfwheels.recipe.lock import File, WantWheel
 from tfwheels.recipe.model import Bazel, Flags, Recipe, Release
 from tfwheels.recipe.requirements import applying, numpy_pin, project
 from tfwheels.target import ARCHES, Target
+from tfwheels.tree import Tree
 
 # What a recipe says of any other architecture holds for its own release alone.
 _ARCHES = ("aarch64", "x86_64")

@@ -10,7 +10,6 @@ from pathlib import Path
 from tfwheels.authoring import adapt
 from tfwheels.authoring.lock import relock
 from tfwheels.authoring.render import render
-from tfwheels.bazel.tree import Tree
 from tfwheels.errors import Error, Problems
 from tfwheels.files import atomic
 from tfwheels.plan import sources
@@ -26,6 +25,7 @@ from tfwheels.steps.reporter import Reporter
 from tfwheels.store import archives
 from tfwheels.store.mirrors import Mirrors
 from tfwheels.target import find_arch
+from tfwheels.tree import Tree
 
 
 @dataclass(frozen=True)
@@ -54,7 +54,8 @@ def draft(version: str, given: Path | None, runner: Runner) -> Draft:
         verdicts = judge(texts, tree.root, scratch, runner.host)
         patches = tuple(each.patch for each in verdicts if each.state == "applies")
         adapter = adapt.Adapter(nearest.written, tree, runner.resolver.resolve)
-        recipe = adapter.recipe(source, patches)
+        based_on = entry.name if entry.shipped else nearest.written.based_on
+        recipe = replace(adapter.recipe(source, patches), based_on=based_on)
         notes = [*adapter.notes, *_disputed(lock, nearest)]
         misfits = list(adapt.misfits(recipe, tree))
         lock, unlocked = _lock(_Unwritten(entry.path, recipe, scratch), lock, runner)
@@ -135,7 +136,7 @@ def _lock(entry: "_Unwritten", start: Lock, runner: Runner) -> tuple[Lock, list[
             hashed[fetch.file.name] = fetch.file
         except Error as error:
             gaps.append(error)
-    solutions = {want: names for want, names in stated.solutions.items() if {*names} <= {*hashed}}
+    solutions = tuple(each for each in stated.solutions if {*each.files} <= {*hashed})
     return Lock(solutions, tuple(hashed.values())), gaps
 
 

@@ -170,7 +170,7 @@ def _lock(entry: Entry) -> Iterator[Error]:
             yield Error(f"{path}: {file.name} has no known origin.", LOCK.remedy)
         if not re.fullmatch(r"[0-9a-f]{64}", file.sha256):
             yield Error(f"{path}: the sha256 of {file.name} is not 64 hex digits.", LOCK.remedy)
-    solved = {name for names in lock.solutions.values() for name in names}
+    solved = {name for each in lock.solutions for name in each.files}
     for name in sorted(solved - {file.name for file in lock.files}):
         yield Error(f"{path}: {name} is in solutions, but not in files.", LOCK.remedy)
 

@@ -77,7 +77,7 @@ def _usual_builds(entry: Entry, host: Arch, inputs: Inputs) -> None:
             )
             plan(request, inputs)
     for want in [each for each in inputs.wanted if isinstance(each, WantDebs)]:
-        if want.moves:
+        if want.is_floating:
             del inputs.wanted[want]
     if isinstance(recipe.source, Git):  # A ref moves; only commits are ever recorded.
         inputs.wanted.pop(sources.want(recipe.source))

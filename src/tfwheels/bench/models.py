@@ -12,12 +12,10 @@ from tfwheels.plan.inputs import Inputs
 from tfwheels.recipe.lock import WantWheel
 from tfwheels.run.runner import Runner
 from tfwheels.steps.base import Step
-from tfwheels.steps.commands import Commands, succeeded
+from tfwheels.steps.commands import succeeded
+from tfwheels.steps.context import Context
 from tfwheels.steps.fetch import Unpack
-from tfwheels.steps.reporter import Reporter
-from tfwheels.steps.results import Results
 from tfwheels.steps.runtime import Runtime, Sandbox, this_system
-from tfwheels.store.mirrors import Mirrors
 from tfwheels.target import Target, find_arch
 
 _SCRIPT = payload.FOLDER / "bench_models.py"
@@ -53,20 +51,18 @@ class Models(Step):
     requirements: tuple[str, ...]
     runtime: Runtime
 
-    def run(
-        self, out: Path, results: Results, commands: Commands, mirrors: Mirrors, reporter: Reporter
-    ) -> None:
+    def run(self, context: Context) -> None:
         def progress(line: str) -> None:
             if line.startswith("made: "):
-                reporter.progress(0, None, line)
+                context.reporter.progress(0, None, line)
 
-        with results.scratch() as folder:
-            sandbox = Sandbox(self.runtime, folder, results, commands)
-            sandbox.install(self.requirements[0], self.requirements, (), mirrors)
+        with context.results.scratch() as folder:
+            sandbox = Sandbox(self.runtime, folder, context.results, context.commands)
+            sandbox.install(self.requirements[0], self.requirements, (), context.mirrors)
             runs = (payload.FOLDER / "run_smoke.py", sandbox.site, _SCRIPT)
             succeeded(sandbox.python(*runs, on_line=progress), "The converter failed", _ELSEWHERE)
             for model in folder.glob("*.tflite"):
-                shutil.move(model, out)
+                shutil.move(model, context.out)
 
 
 def given(names: Sequence[str]) -> list[Path]:

@@ -99,4 +99,4 @@ class Bench(Struct, frozen=True, rename={"groups": "heats", "further": "further_
         return self.groups + self.further
 
 
-BENCH = Format("bench", 1, Bench, "Run `tfwheels bench` to write a new one.")
+BENCH = Format("bench", Bench, "Run `tfwheels bench` to write a new one.")

@@ -16,9 +16,9 @@ from tfwheels.bench.results import Agreement, Profile, TimedGroup, TimedWheel, T
 from tfwheels.errors import Error
 from tfwheels.files import sha256
 from tfwheels.steps.base import Step, unkeyed
-from tfwheels.steps.commands import Commands, succeeded
+from tfwheels.steps.commands import succeeded
+from tfwheels.steps.context import Context
 from tfwheels.steps.reporter import Reporter
-from tfwheels.steps.results import Results
 from tfwheels.steps.runtime import Sandbox
 from tfwheels.store.mirrors import Mirrors
 
@@ -84,22 +84,22 @@ class TimeWheels(Step):
             settings=settings,
         )
 
-    def run(
-        self, results: Results, commands: Commands, mirrors: Mirrors, reporter: Reporter
-    ) -> None:
+    def run(self, context: Context) -> None:
         group, python = self.group, self.group.runtime.python.version
         bounds = stock.bounds((each.path for each in group.wheels), python)
-        with results.scratch() as folder:
+        with context.results.scratch() as folder:
             (unused := folder / "unused.txt").write_text("\n".join(stock.UNUSED))
             timers = []
             for number, wheel in enumerate(group.wheels):
-                sandbox = Sandbox(group.runtime, folder / str(number), results, commands)
-                timers.append(timer := _Timer(wheel, self.settings, sandbox, reporter))
-                timer.install([*bounds, f"--excludes={unused}"], self.workloads, mirrors)
+                sandbox = Sandbox(
+                    group.runtime, folder / str(number), context.results, context.commands
+                )
+                timers.append(timer := _Timer(wheel, self.settings, sandbox, context.reporter))
+                timer.install([*bounds, f"--excludes={unused}"], self.workloads, context.mirrors)
             for threads in self.settings.threads:
                 fresh = [timer.on(threads) for timer in timers]
-                self._take_turns([timer for timer in fresh if timer.rounds], reporter)
-                self._conclude(fresh, threads, commands.log_file.name)
+                self._take_turns([timer for timer in fresh if timer.rounds], context.reporter)
+                self._conclude(fresh, threads, context.commands.log_file.name)
 
     def _take_turns(self, timers: list["_Timer"], reporter: Reporter) -> None:
         turns = list(product(range(self.settings.rounds), self.workloads))

@@ -7,8 +7,6 @@ from pathlib import Path
 
 from tfwheels.bundle import archive, repositories
 from tfwheels.bundle.manifest import Image, Manifest, Ref
-from tfwheels.bundle.offline import containers
-from tfwheels.bundle.requirements import SmokeRequirements
 from tfwheels.errors import Error, Problems
 from tfwheels.executor.container import Images
 from tfwheels.files import claim, sha256
@@ -22,7 +20,9 @@ from tfwheels.recipe.lock import Lock
 from tfwheels.recipe.model import Git, Recipe
 from tfwheels.run import locks
 from tfwheels.run.choose import Choices, choose
+from tfwheels.run.offline import containers
 from tfwheels.run.runner import Runner
+from tfwheels.run.smoke_requirements import SmokeRequirements
 from tfwheels.steps.base import only
 from tfwheels.steps.bazel.analyse import Analyse
 from tfwheels.steps.commands import Environment
@@ -135,6 +135,6 @@ def _for_tests(planned: Plan, runner: Runner) -> Lock:
         steps = runner.resolver.settle(partial(Inputs.fetch_all, want=needs.want(runner)), entry)
         _download([*steps], runner)
         files = tuple(step.file for step in steps)
-        lock = lock.over(Lock({str(needs): tuple(file.name for file in files)}, files))
+        lock = lock.over(Lock.of(needs.key, files))
     locks.record(lock, store.lock_path(entry.path.stem), store)  # For --offline on this machine.
     return lock

@@ -2,9 +2,12 @@
 
 import re
 from dataclasses import dataclass
+from typing import Any
+
+import msgspec
 
 from tfwheels.formats import Format
-from tfwheels.recipe.lock import Lock
+from tfwheels.recipe.lock import Lock, from_version_1
 
 _SHA256 = "[0-9a-f]{64}"
 _IMAGE = r"[\w{][\w./:{}-]*"
@@ -85,4 +88,9 @@ def _require(pattern: str, text: str) -> None:
         raise ValueError(f"{text[:200]!r} is not a name or hash that a bundle may have")
 
 
-MANIFEST = Format("bundle", 1, Manifest, "Copy it again, or make another with `tfwheels bundle`.")
+def _from_version_1(manifest: dict[str, Any]) -> dict[str, Any]:
+    return manifest | {"lock": from_version_1(msgspec.convert(manifest.get("lock"), dict))}
+
+
+_AGAIN = "Copy it again, or make another with `tfwheels bundle`."
+MANIFEST = Format("bundle", Manifest, _AGAIN, migrations=(_from_version_1,))

@@ -7,12 +7,12 @@ from pathlib import Path
 
 from tfwheels.bundle import archive
 from tfwheels.bundle.manifest import RepositoryEntry
-from tfwheels.bundle.offline import unstoppable
 from tfwheels.errors import Error, Problems
 from tfwheels.files import remove
+from tfwheels.run.offline import unstoppable
 from tfwheels.run.runner import Runner
 from tfwheels.steps.bazel.analyse import Analyse, Unfetched
-from tfwheels.steps.bazel.configure import Workspaces
+from tfwheels.steps.workspaces import Workspaces
 from tfwheels.store.cache import Store
 
 
@@ -20,7 +20,7 @@ def gather(analyses: list[Analyse], runner: Runner) -> tuple[RepositoryEntry, ..
     """The cache serves every recipe. Bazel touches each entry that a fresh output base takes."""
     if not analyses:
         return ()
-    if problems := list(unstoppable(analyses)):
+    if problems := unstoppable(analyses):
         raise Problems("The bundle could not be used offline:", problems)
     store = runner.results.store
     with store.locked("bundling", lambda: runner.reporter.note("Waiting for another bundle.")):

@@ -14,8 +14,6 @@ from tfwheels.cli.verb import Option, Verb, find, verbs
 from tfwheels.errors import Error, choices
 
 HELP = ("--help", "-h")
-_DRY = ("--dry", "-R")  # invoke's spellings of --dry-run.
-_INERT = ("--debug", "-d", "--echo", "-e", "--pty", "--warn-only", "-w", "--write-pyc")  # Its too.
 
 
 @dataclass
@@ -40,11 +38,6 @@ def parse(words: Sequence[str]) -> list[Call]:
         if not (verb := find(word)):
             raise Error(f"There is no verb called {word}.", choices(word, _names()))
         calls.append(_read(verb, left))
-    if any("dry" in call.values for call in calls):  # It holds for the whole line.
-        for call in calls:
-            if "--dry-run" not in call.verb.options:
-                raise Error(f"{call.verb.name} has no dry run.", "Leave out --dry.")
-            call.values["dry_run"] = True
     return calls
 
 
@@ -69,11 +62,9 @@ def _read(verb: Verb, left: deque[str]) -> Call:
             loose += [(None, left.popleft()) for _ in range(len(left))]
         elif word in HELP:
             call.help = True
-        elif word in _DRY:
-            call.values["dry"] = True
         elif word == "-" or not word.startswith("-"):
             loose.append((last, word))
-        elif word not in _INERT:
+        else:
             if not (last := options.get(flag)):
                 flag = flag if flag.startswith("--") else flag[:2]  # As in -pSECRET.
                 raise Error(f"{verb.name} has no flag {flag}.", choices(flag, options))
@@ -83,7 +74,7 @@ def _read(verb: Verb, left: deque[str]) -> Call:
                 call.values[last.name] = True
             elif equals:
                 call.give(last, value)
-            elif left and left[0] not in (*options, *HELP, *_DRY):
+            elif left and left[0] not in (*options, *HELP):
                 call.give(last, left.popleft())
             elif not {*HELP} & {*left}:
                 raise Error(f"{flag} needs a value.", f"Write {flag} {last.value}.")

@@ -3,23 +3,16 @@
 from pathlib import Path
 from typing import Annotated
 
-from tfwheels.bundle.archive import Bundle
-from tfwheels.bundle.inputs import InputSource
 from tfwheels.cli import output, summaries
 from tfwheels.cli.options import Json
 from tfwheels.cli.progress import reporting
 from tfwheels.cli.verb import verb
 from tfwheels.errors import Problems
-from tfwheels.executor import Host
-from tfwheels.machine import Machine
 from tfwheels.plan.options import Options
 from tfwheels.recipe import catalog
-from tfwheels.recipe.lock import Lock
-from tfwheels.run import changes, deadline, system
-from tfwheels.run.build import Outcome
-from tfwheels.run.build import build as run_build
-from tfwheels.run.runner import running
-from tfwheels.steps.bazel.remote import Remote
+from tfwheels.run import changes, deadline
+from tfwheels.run.submission import Submission, run
+from tfwheels.run.supply import Supply
 from tfwheels.store.cache import Store
 from tfwheels.wheelhouse.folder import Wheelhouse
 
@@ -43,31 +36,13 @@ def build(
 ) -> None:
     """Build a recipe from source into tested wheels."""
     options, house = each[0], Wheelhouse(Path(wheelhouse))
-    remote = Remote.of(options.remote_cache, options.remote_executor)
-    entry = catalog.find(recipe)
     changes.keep_out(options.source, wheelhouse=house.path, cache=Store.default().root)
-    brought = Bundle.open(Path(options.bundle)) if options.bundle else None
-    sources = [InputSource(entry, one, Machine.here(), brought) for one in each]
-    chosen = [source.choose() for source in sources]
+    builds = submissions(recipe, each)
     if dry_run:
-        bundled = brought.manifest.lock if brought else Lock()
-        chosen = [system.read(choices, Host(), pull=False) for choices in chosen]
-        return summaries.show_plans(chosen, json, bundled, house.path)
-    outcomes, limit = [Outcome(it.request) for it in chosen], deadline.seconds(options.stop_after)
-    with reporting() as reporter, running(recipe, reporter, chosen[0].jobs, remote) as connected:
-        try:
-            with deadline.after(limit):
-                for source, first, outcome in zip(sources, chosen, outcomes, strict=True):
-                    with source.ready(first, connected) as (choices, runner):
-                        reporter.note("\n".join(choices.reasons))
-                        run_build(choices, house, runner, outcome)
-            if not any(it.failed for it in outcomes):
-                connected.workspaces.farm.prune(
-                    [p for it in outcomes for p in it.compiled], reporter
-                )
-        except deadline.OutOfTime:
-            for outcome in outcomes:
-                outcome.stopped = True
+        chosen = [it.preview() for it in builds]
+        return summaries.show_plans(chosen, json, builds[0].supply.lock, house.path)
+    with reporting() as reporter:
+        outcomes = run(builds, house, reporter)
     summaries.show_wheels(outcomes, json)
     output.note(reporter.wall_times())
     for outcome in outcomes:
@@ -80,3 +55,13 @@ def build(
         output.note(f"Stopped after {options.stop_after}. The same command goes on{elsewhere}.")
         raise SystemExit(deadline.STATUS)
     return None
+
+
+def submissions(recipe: str, each: list[Options]) -> list[Submission]:
+    entry, supply = catalog.find(recipe), Supply()
+    if path := each[0].bundle:
+        from tfwheels.bundle.archive import Bundle
+        from tfwheels.bundle.supply import BundleSupply
+
+        supply = BundleSupply(Bundle.open(Path(path)))
+    return [Submission(entry, options, supply) for options in each]

@@ -14,7 +14,7 @@ from tfwheels.target import find_arch
 @verb("Recipes and the cache", "2.6", "2.6 --upgrade")
 def lock(
     recipe: Annotated[str, "[--recipe] RECIPE", "Which recipe's lock to write."],
-    upgrade: Annotated[bool, "--upgrade", "Resolve afresh, not only what the lock lacks."] = False,
+    upgrade: Annotated[bool, "--upgrade", "Resolve every input again."] = False,
 ) -> None:
     """Record the name and hash of every file that a recipe's builds download."""
     entry = catalog.find(recipe)

@@ -32,9 +32,8 @@ def _dispatch(words: list[str]) -> None:
     if not words:
         return output.result(usage.overview())
     if words[0].startswith("-"):
-        from tfwheels.cli import tasks
-
-        return tasks.run(words)
+        flag = words[0].partition("=")[0] if words[0].startswith("--") else words[0][:2]
+        raise Error(f"{flag} is before the verb.", "Put the verb first. --help lists the verbs.")
     calls = parse(words)
     if asking := next((call for call in calls if call.help), None):
         return output.result(usage.of(asking.verb))

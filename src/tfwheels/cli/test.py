@@ -11,7 +11,7 @@ from tfwheels.run.runner import running
 
 @verb("Check and mend wheels", "", "dist/*.whl")
 def test(wheels: Wheels) -> None:
-    """Install each wheel afresh, compute something with it, and write its receipt."""
+    """Install each wheel by itself, compute something with it, and write its receipt."""
     rows: list[tuple[str, str, str]] = []
     problems: list[Error] = []
     paths = wheels.paths()

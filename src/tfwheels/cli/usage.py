@@ -5,7 +5,7 @@ import textwrap
 from collections.abc import Iterable, Iterator
 from typing import get_args
 
-from tfwheels.cli.verb import ALIASES, Group, Option, Verb, verbs
+from tfwheels.cli.verb import Group, Option, Verb, verbs
 
 
 def overview() -> str:
@@ -22,7 +22,6 @@ def overview() -> str:
         lines += ["", f"{group}:", *_columns(rows, 12)]
         examples.append(_example(members[0], members[0].examples[0]))
     lines += ["", "Examples:", *examples, ""]
-    lines += [f"`{alias}` is another name for `{name}`." for alias, name in ALIASES.items()]
     return "\n".join([*lines, "`tfwheels VERB --help` shows a verb's flags, with more examples."])
 
 

@@ -19,7 +19,6 @@ from typing import Any, Literal, get_args, get_origin
 from tfwheels import cli
 
 Group = Literal["Build", "Check and mend wheels", "Publish", "Measure", "Recipes and the cache"]
-ALIASES = {"upload": "publish"}
 
 
 @dataclass(frozen=True)
@@ -62,7 +61,7 @@ def verb(group: Group, *examples: str) -> Callable[[Callable[..., None]], Verb]:
 
 def find(word: str) -> Verb | None:
     """Imports that verb alone, so that none pays for the others' libraries."""
-    name = ALIASES.get(word, word).replace("-", "_")
+    name = word.replace("-", "_")
     if name not in _modules():
         return None
     found = getattr(import_module(f"{cli.__name__}.{name}"), name, None)

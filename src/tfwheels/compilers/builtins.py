@@ -11,7 +11,7 @@ from elftools.elf.elffile import ELFFile
 from elftools.elf.sections import SymbolTableSection
 
 
-def leave_to(libraries: Iterable[Path], archive: Path) -> None:
+def remove_duplicates_of(libraries: Iterable[Path], archive: Path) -> None:
     """In the archive's one object, turn whatever the libraries define into a reference."""
     theirs = {
         symbol.name

@@ -51,8 +51,6 @@ class Progress:
         self._failed = False
 
     def read(self, window: Window) -> int | None:
-        if window.member:  # The files of an archive need not be of one run.
-            return None
         text, start, stop = window.text, window.start, window.stop
         if (point := text.rfind(_REBUILT, start, stop)) >= 0:
             self._failed, start = False, point

@@ -90,7 +90,7 @@ class _Sighting:
             without_secrets(each.format_map(self.fields))
             for each in (self.kind.cause, self.kind.remedy)
         )
-        lines = {(line.member, line.number): line for quote in self.quotes for line in quote}
+        lines = {line.number: line for quote in self.quotes for line in quote}
         return Diagnosis(name, next(texts), next(texts), tuple(lines.values()))
 
 

@@ -1,5 +1,6 @@
 """Plans a compile with Bazel: which Bazel, its flags, its workspace and the checks before it."""
 
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from hashlib import sha256
@@ -8,10 +9,12 @@ from packaging.version import Version
 
 from tfwheels.bazel import toolchain, versions
 from tfwheels.bazel.configure import ANSWERS
+from tfwheels.errors import Error
 from tfwheels.plan import sources, system
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.request import Request
 from tfwheels.recipe.lock import WantFile
+from tfwheels.recipe.model import Recipe
 from tfwheels.steps.base import Part, Step
 from tfwheels.steps.bazel.analyse import Analyse, Invocation
 from tfwheels.steps.bazel.compile import Compile
@@ -73,6 +76,18 @@ def compile_step(
         output=output,
         unit_tests=tests,
     )
+
+
+def with_version(recipe: Recipe, version: str | None) -> Recipe:
+    """It comes from where the recipe's own would. The tree's pin stays on record."""
+    if version is None:
+        return recipe
+    if not re.fullmatch(r"\d+\.\d+\.\d+(rc\d+)?", version, re.ASCII):
+        remedy = f"Write all three numbers, as in --bazel {recipe.bazel.version}."
+        raise Error(f"--bazel {version} is not a release of Bazel.", remedy)
+    everywhere = dict.fromkeys((*recipe.arches, "x86_64"), version)
+    bazel = replace(recipe.bazel, conda=recipe.bazel.conda and version, substitutes=everywhere)
+    return replace(recipe, bazel=bazel)
 
 
 def version(request: Request) -> str:

@@ -7,7 +7,8 @@ from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.products import product_of
 from tfwheels.plan.products.base import Goal
 from tfwheels.plan.request import Request
-from tfwheels.steps.base import Step, walk
+from tfwheels.steps.base import Stage, Step, only, walk
+from tfwheels.steps.compiling import Compiling
 from tfwheels.steps.package import AddBuildTag
 from tfwheels.steps.smoke_test import SmokeTest
 
@@ -26,12 +27,23 @@ class Plan:
         return walk(goal.last for goal in self.goals)
 
 
+def before_the_compile(pending: list[Step]) -> list[Step]:
+    """All that needs no compile, for every Python, so that what fails does so at the start."""
+    early = [step for step in pending if not only(Compiling, walk([step]))]
+    stages = {stage: [step for step in early if step.stage == stage] for stage in Stage}
+    del stages[Stage.ON_DEMAND]
+    stages[Stage.PREFETCH].reverse()  # A workspace serves one Python, so the first comes last.
+    return [step for steps in stages.values() for step in steps]
+
+
 def plan(request: Request, inputs: Inputs) -> Plan:
     product = product_of(request.entry)
     goals = [goal for python in request.pythons for goal in product.goals(request, inputs, python)]
     if tag := request.build_tag:
         goals = [
-            replace(it, last=_tagged(it.last, tag), afresh=it.afresh and _tagged(it.afresh, tag))
+            replace(
+                it, last=_tagged(it.last, tag), isolated=it.isolated and _tagged(it.isolated, tag)
+            )
             for it in goals
         ]
     return Plan(request, (*goals, *product.archives(request, inputs)))

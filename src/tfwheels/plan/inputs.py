@@ -68,7 +68,7 @@ class Inputs:
                 f"Test it on such a machine. Here, {', '.join(suites)} can be tested.",
             )
         names = (f"python{version}-minimal", f"libpython{version}-stdlib", "python3-numpy")
-        want = WantDebs(suites[version], arch, (*names, "libstdc++6"), moves=True)
+        want = WantDebs(suites[version], arch, (*names, "libstdc++6"), is_floating=True)
         title = f"install Debian's Python {version} and NumPy ({arch})"
         return Install(title=title, subdir=None, packages=self.fetch_all(want))
 

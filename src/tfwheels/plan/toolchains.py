@@ -5,14 +5,13 @@ from dataclasses import replace
 from tfwheels.bazel import toolchain
 from tfwheels.compilers import gcc, zig
 from tfwheels.compilers.compiler import PREFIX, CompilerLayout
-from tfwheels.component import Component
-from tfwheels.plan.components import LIBSTDCXX
 from tfwheels.plan.inputs import Inputs, sysroot_spec
 from tfwheels.plan.request import Request
 from tfwheels.recipe.lock import WantConda, WantWheel
 from tfwheels.steps.base import Part, Step
 from tfwheels.steps.fetch import UnpackTool
 from tfwheels.steps.install import InstallCompiler
+from tfwheels.steps.sbom import LIBSTDCXX, Component
 from tfwheels.steps.toolchain import Toolchain, ZigRuntime
 from tfwheels.target import Target
 

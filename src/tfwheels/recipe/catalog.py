@@ -2,7 +2,6 @@
 
 import os
 import re
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import KW_ONLY, dataclass, replace
 from difflib import get_close_matches
@@ -11,7 +10,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tfwheels.errors import Error
+from tfwheels.errors import Error, choices
 from tfwheels.recipe import patch
 from tfwheels.recipe.dependencies import expanded
 from tfwheels.recipe.load import load
@@ -79,18 +78,12 @@ class Entry:
 
     @cached_property
     def base(self) -> "Entry | None":
-        """Our recipe that a user's starts from: of those that it resembles, the nearest release."""
-        return None if self.shipped else _nearest(self.written, self._resembles)
-
-    def _resembles(self, ours: "Entry") -> bool:
-        """Has it kept the name, the claims, a patch, or a flag with our wording of its reason?"""
-        copy, original = self.written, ours.written
-        return copy.product == original.product and (
-            self.path.name == ours.path.name
-            or (bool(copy.proven) and copy.proven == original.proven)
-            or any(each in original.patches for each in copy.patches)
-            or any(each in original.flags for each in copy.flags)
-        )
+        """Our recipe that a user's says that it is based on, or else whose file name it has."""
+        ours = {} if self.shipped else {each.name: each for each in _entries_in(_SHIPPED)}
+        if ours and (stated := self.written.based_on) and stated not in ours:
+            message = f"{self.path}: based_on: {stated} is none of our recipes."
+            raise Error(message, choices(stated, sorted(ours)))
+        return ours.get(self.written.based_on or Entry(self.path).name)
 
     @property
     def proven(self) -> dict[str, str]:
@@ -103,7 +96,9 @@ class Entry:
         }
 
     def patch(self, name: str) -> str:
-        return patch.read(self.file(name))
+        """Its text. NAME.patch also adds the files that are in a folder NAME.files beside it."""
+        path = self.file(name)
+        return patch.read(path) + patch.adding(path.with_suffix(".files"))
 
     def is_ours(self, name: str) -> bool:
         return self.file(name).is_relative_to(_DATA / "patches")
@@ -148,10 +143,13 @@ def find(name: str) -> Entry:
 def nearest_for(entry: Entry, arch: str) -> Entry | None:
     """Of our releases of the same product that are built for `arch`, the nearest."""
     recipe = entry.written
-    return _nearest(
-        recipe,
-        lambda each: each.written.product == recipe.product and arch in each.written.arches,
-    )
+
+    def distance(other: Entry) -> tuple[int, int, Version]:
+        a, b = Version(recipe.source.version), Version(other.written.source.version)
+        return abs(a.major - b.major), abs(a.minor - b.minor), b
+
+    same = [each for each in _entries_in(_SHIPPED) if each.written.product == recipe.product]
+    return min((each for each in same if arch in each.written.arches), key=distance, default=None)
 
 
 def vacant(stem: str) -> Entry:
@@ -180,14 +178,6 @@ def _own_folder() -> Path | None:
 
 def _entries_in(folder: Path) -> list[Entry]:
     return [Entry(path) for path in folder.glob("[!_.]*.py")]
-
-
-def _nearest(recipe: Recipe, suits: Callable[[Entry], bool]) -> Entry | None:
-    def distance(entry: Entry) -> tuple[int, int, Version]:
-        a, b = Version(recipe.source.version), Version(entry.written.source.version)
-        return abs(a.major - b.major), abs(a.minor - b.minor), b
-
-    return min(filter(suits, _entries_in(_SHIPPED)), key=distance, default=None)
 
 
 def _release_order(entry: Entry) -> str:

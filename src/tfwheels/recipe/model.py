@@ -140,7 +140,7 @@ class Recipe:
     pythons: tuple[str, ...]
     arches: tuple[str, ...]
     bazel: Bazel = NO_BAZEL
-    cross: tuple[str, ...] = ()  # Accepted, and not needed: every architecture is crossed.
+    based_on: str | None = None
     refused: Mapping[str, str] = field(default_factory=dict)
     product: str = "tensorflow"
     image: str = "quay.io/pypa/manylinux2014_{arch}:2025.04.19-1"

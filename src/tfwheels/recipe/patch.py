@@ -8,6 +8,7 @@ import os
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
+from difflib import unified_diff
 from itertools import takewhile
 from pathlib import Path
 
@@ -41,6 +42,15 @@ def read(path: Path) -> str:
     if not {line.kind for line in _lines(text, str(path))} & {"git", "hunk"}:
         raise Error(f"{path} is not a patch.", HOW_TO_MAKE)
     return text
+
+
+def adding(folder: Path) -> str:
+    """The text of a patch that adds each file in the folder, if there is such a folder."""
+    diffs = (
+        unified_diff([], read_text(path).splitlines(), os.devnull, f"b/{path.relative_to(folder)}")
+        for path in sorted(filter(Path.is_file, folder.rglob("*")))
+    )
+    return "".join(line.removesuffix("\n") + "\n" for diff in diffs for line in diff)
 
 
 def added_lines(patch: str) -> Iterator[tuple[str, str]]:

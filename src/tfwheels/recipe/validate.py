@@ -59,7 +59,6 @@ def _names(recipe: Recipe) -> Iterator[Error]:
     built = [name for name in ARCHES if name in map(_arch, recipe.arches)]
     yield from _unknown("arches", recipe.arches, ARCHES)
     yield from _unknown("bazel.substitutes", recipe.bazel.substitutes, ARCHES)
-    yield from _unknown("cross", recipe.cross, built or ARCHES)
     yield from _unknown("refused", recipe.refused, ARCHES)
     yield from _unknown("proven", recipe.proven, built or ARCHES)
     yield from _unknown("proven", recipe.proven.values(), PROOFS)

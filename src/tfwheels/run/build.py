@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from tfwheels.errors import Error, Problems
-from tfwheels.plan.build import Plan, plan
+from tfwheels.plan.build import Plan, before_the_compile, plan
 from tfwheels.plan.products import product_of
 from tfwheels.plan.products.base import Goal
 from tfwheels.plan.request import Request
@@ -15,11 +15,7 @@ from tfwheels.run.choose import Choices
 from tfwheels.run.preflight import preflight
 from tfwheels.run.runner import Runner
 from tfwheels.steps.assemble import Assemble
-from tfwheels.steps.base import Step, only, walk
-from tfwheels.steps.bazel.analyse import Analyse
-from tfwheels.steps.bazel.compile import Compile
-from tfwheels.steps.bazel.configure import Configure
-from tfwheels.steps.bazel.tool import StartBazel
+from tfwheels.steps.base import Stage, Step, only, walk
 from tfwheels.steps.commands import FailedToImport
 from tfwheels.steps.compiling import Compiling
 from tfwheels.steps.fetch import Fetch
@@ -52,7 +48,7 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner, outcome: Out
     planned = _checked_plan(choices, wheelhouse, runner)
     outcome.request = planned.request
     edits.remember(planned.request, runner.results.store)
-    _before_the_compile([final_step(goal, runner) for goal in planned.goals], runner)
+    _prepare([final_step(goal, runner) for goal in planned.goals], runner)
 
     for goal in (goal for goal in planned.goals if goal.python):
         outcome.wheels.setdefault(goal.python, []).append(None)
@@ -67,7 +63,7 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner, outcome: Out
             outcome.wheels[goal.python] = [path, *outcome.wheels[goal.python][:-1]]
         else:
             outcome.archives[path] = receipt.status
-    compiles = only(Compile, walk(final_step(goal, runner) for goal in planned.goals))
+    compiles = only(Compiling, walk(final_step(goal, runner) for goal in planned.goals))
     outcome.compiled = [*map(runner.results.path, compiles)]
 
 
@@ -110,42 +106,28 @@ def _deliver(goal: Goal, planned: Plan, house: Wheelhouse, runner: Runner) -> tu
 
 def _note_failures(goal: Goal, house: Wheelhouse, runner: Runner) -> None:
     """The wheelhouse may hold the same bytes from an earlier build, with a pass."""
-    for test in only(SmokeTest, filter(None, (goal.last, goal.afresh))):
+    for test in only(SmokeTest, filter(None, (goal.last, goal.isolated))):
         if (record := runner.record(test)) and not all(each.passed for each in record.trials):
             wheel = runner.results.wheel(test.wheel)
             house.note_failure(wheel, Receipt.of(wheel, record.trials))
 
 
-def _before_the_compile(lasts: list[Step], runner: Runner) -> None:
-    """Do all that needs no compile, for every Python, so that what fails does so at the start."""
-    pending = runner.pending(lasts)
-    for download in only(Fetch, pending):  # If one fails, the rest may well too.
-        runner.ensure(download)
-    early = [step for step in pending if not only(Compiling, walk([step]))]
-    # A workspace serves one Python at a time, so it meets the first one last.
-    workspace = [step for step in early if isinstance(step, Configure | Analyse)]
-    compiles = only(Compile, pending)
+def _prepare(lasts: list[Step], runner: Runner) -> None:
     problems: dict[Error, None] = {}
-    for step in [
-        *only(StartBazel, early),
-        *(step for step in early if step not in workspace),
-        *(each.analyse for each in reversed(compiles) if each.analyse),
-    ]:
+    for step in before_the_compile(runner.pending(lasts)):
         try:
             runner.ensure(step)
         except Error as error:
+            if step.stage == Stage.DOWNLOAD:  # If one fails, the rest may well too.
+                raise
             problems[error] = None
     if problems:
         raise Problems("The build stops before its compile:", problems)
-    ready = {step.key for step in walk(compiles[:1])}
-    for step in workspace:
-        if step.key not in ready:
-            runner.forget(step)
 
 
 def final_step(goal: Goal, runner: Runner) -> Step:
     """In the shared workspace, unless that has spoilt it before."""
-    return goal.afresh if goal.afresh and runner.results.done(goal.afresh) else goal.last
+    return goal.isolated if goal.isolated and runner.results.done(goal.isolated) else goal.last
 
 
 def _reach(goal: Goal, planned: Plan, runner: Runner) -> Step:
@@ -154,11 +136,13 @@ def _reach(goal: Goal, planned: Plan, runner: Runner) -> Step:
         runner.ensure(last)
     except FailedToImport:
         # Sharing is to blame only if the same compile has given another Python a sound wheel.
-        others = [each for each in planned.goals if each.afresh and each is not goal]
-        if not goal.afresh or not any(runner.results.done(each.last) for each in others):
+        others = [each for each in planned.goals if each.isolated and each is not goal]
+        if not goal.isolated or not any(runner.results.done(each.last) for each in others):
             raise
-        runner.reporter.note(f"{goal.python} does not import. Compiling it in a fresh output base.")
-        runner.ensure(last := goal.afresh)
+        runner.reporter.note(
+            f"{goal.python} does not import. Compiling it in a workspace of its own."
+        )
+        runner.ensure(last := goal.isolated)
     return last
 
 

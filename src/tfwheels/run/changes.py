@@ -1,12 +1,10 @@
 """Reads what the user changes without a recipe file: --patch, --source and --bazel."""
 
-import re
 from dataclasses import replace
 from pathlib import Path
 
 from packaging.version import Version
 
-from tfwheels.bazel.tree import Tree
 from tfwheels.errors import Error
 from tfwheels.plan.options import Options
 from tfwheels.plan.request import Changes, Request
@@ -17,6 +15,7 @@ from tfwheels.run.refs import with_tools_of
 from tfwheels.run.runner import Runner
 from tfwheels.steps.assemble import Patch
 from tfwheels.steps.local_source import LocalSource
+from tfwheels.tree import Tree
 
 _TOP = "Give --source the top of TensorFlow's tree, or an archive of it."
 
@@ -28,18 +27,6 @@ def read(options: Options) -> Changes:
     return Changes(
         source, tuple(Patch(it.name, patch.read(it)) for it in map(Path, options.patches))
     )
-
-
-def with_bazel(recipe: Recipe, version: str | None) -> Recipe:
-    """It comes from where the recipe's own would. The tree's pin stays on record."""
-    if version is None:
-        return recipe
-    if not re.fullmatch(r"\d+\.\d+\.\d+(rc\d+)?", version, re.ASCII):
-        remedy = f"Write all three numbers, as in --bazel {recipe.bazel.version}."
-        raise Error(f"--bazel {version} is not a release of Bazel.", remedy)
-    everywhere = dict.fromkeys((*recipe.arches, "x86_64"), version)
-    bazel = replace(recipe.bazel, conda=recipe.bazel.conda and version, substitutes=everywhere)
-    return replace(recipe, bazel=bazel)
 
 
 def keep_out(source: str | None, **folders: Path) -> None:

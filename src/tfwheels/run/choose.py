@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 
 from packaging.utils import InvalidName, canonicalize_name
 
-from tfwheels.bazel.remote import check_flags, note_secrets
 from tfwheels.errors import Error, choices
 from tfwheels.files import human_size
 from tfwheels.machine import Machine, has_swap
@@ -17,12 +16,13 @@ from tfwheels.plan.products.base import Product
 from tfwheels.plan.request import ENGINES, MODES, SOURCES, Request, Setup
 from tfwheels.recipe.catalog import Entry, nearest_for
 from tfwheels.recipe.model import Recipe
+from tfwheels.redaction import note_flags
+from tfwheels.remote.services import Remote
 from tfwheels.run import changes, deadline, edits, tuning
-from tfwheels.steps.bazel.remote import Remote
 from tfwheels.store.cache import Store
 from tfwheels.target import Arch, Target, selection
 
-BAZEL_MEMORY = 10**9
+TOOL_MEMORY = 10**9  # What the build tool itself takes, beside the compilers.
 _FARM_JOBS = 64
 _SMALL_MEMORY = 4 * 2**30
 
@@ -38,20 +38,19 @@ class Choices:
 
 
 def choose(entry: Entry, recipe: Recipe, options: Options, machine: Machine) -> Choices:
-    check_flags(options.bazel_flags)
-    note_secrets(options.bazel_flags)
+    note_flags(options.bazel_flags)
     for group in () if entry.shipped else recipe.flags:
-        note_secrets(group.flags)
+        note_flags(group.flags)
     deadline.seconds(options.stop_after)
     remote = Remote.of(options.remote_cache, options.remote_executor)
     if options.offline and (options.unit_tests or remote.services):
         message = "--unit-tests, a remote cache's service and --remote-executor need a network."
         raise Error(message, "Leave them out, or leave out --offline: --bundle works without it.")
     product = product_of(entry)
-    for name, remedy in product.lacks.items():
+    for name, remedy in product.refused_flags.items():
         if getattr(options, name):
             raise Error(f"{entry.name} does not take {flag(name)}.", remedy)
-    recipe = changes.with_bazel(recipe, options.bazel)
+    recipe = product.with_options(recipe, options)
     chooser = _Chooser(entry, recipe, product, options, machine)
     target, testable = chooser.tested(chooser.target())
     setup = chooser.setup(target.arch)
@@ -229,7 +228,7 @@ class _Chooser:
             self.reasons.append(f"--jobs {_FARM_JOBS}: the workers compile; give their cores")
             return _FARM_JOBS
         each = self.product.memory_per_job
-        jobs = max(1, min(machine.cores, (machine.memory - BAZEL_MEMORY) // each))
+        jobs = max(1, min(machine.cores, (machine.memory - TOOL_MEMORY) // each))
         has = f"{machine.cores} cores and {human_size(machine.memory)}"
         self.reasons.append(f"--jobs {jobs}: {has}, at {human_size(each)} a job")
         return jobs

@@ -71,8 +71,9 @@ class Resolver:
     def settle_from(self, planner: Callable[[Inputs], T], lock: Lock, path: Path) -> T:
         """What `lock` lacks is resolved, and recorded at `path`."""
         planned = planner(inputs := Inputs(lock))
-        if stale := {str(w) for w, files in inputs.wanted.items() if self._is_stale(w, files)}:
-            lock = Lock({k: v for k, v in lock.solutions.items() if k not in stale}, lock.files)
+        debs = [want for want in inputs.wanted if isinstance(want, WantDebs)]
+        if stale := {want.key for want in debs if self._is_stale(want, inputs.wanted[want])}:
+            lock = Lock(tuple(it for it in lock.solutions if it.want not in stale), lock.files)
         elif not inputs.missing:
             return planned
         self.reporter.note(
@@ -84,9 +85,9 @@ class Resolver:
             raise Problems("Some inputs could not be resolved:", problems)
         return planner(Inputs(lock))
 
-    def _is_stale(self, want: Want, files: tuple[File, ...] | None) -> bool:
+    def _is_stale(self, want: WantDebs, files: tuple[File, ...] | None) -> bool:
         """Debian's point releases take away the packages that an earlier build recorded."""
-        if self.mirrors.offline or not (isinstance(want, WantDebs) and want.moves):
+        if self.mirrors.offline or not want.is_floating:
             return False
         lacking = (each for each in files or () if not self.store.slot("downloads", each.key).done)
         return any(self.downloader.has_left(each) for each in lacking)

@@ -7,18 +7,18 @@ from dataclasses import replace
 from functools import partial
 from os.path import isfile
 
-from tfwheels.bazel.tree import Tree
 from tfwheels.errors import Error
 from tfwheels.executor import Command
 from tfwheels.plan import sources
 from tfwheels.plan.upstream import conventions
-from tfwheels.recipe.lock import File, Lock
+from tfwheels.recipe.lock import File, Key, Lock
 from tfwheels.recipe.model import Bazel, Git, Recipe
 from tfwheels.run import locks
 from tfwheels.run.runner import Runner
 from tfwheels.store import archives
 from tfwheels.store.cache import Store
 from tfwheels.store.mirrors import variable
+from tfwheels.tree import Tree
 
 
 def at_ref(recipe: Recipe, ref: str | None) -> Recipe:
@@ -64,9 +64,7 @@ def with_tools_of(tree: Tree, recipe: Recipe) -> Recipe:
 
 def remember(asked: Git, archive: File, store: Store) -> None:
     """Record the archive of the commit that a ref names."""
-    locks.record(
-        Lock({_question(asked): (archive.name,)}, (archive,)), store.lock_path("commits"), store
-    )
+    locks.record(Lock.of(_key(asked), (archive,)), store.lock_path("commits"), store)
 
 
 def _is_path(ref: str) -> bool:
@@ -74,13 +72,13 @@ def _is_path(ref: str) -> bool:
     return bool(re.search(r"^[./~]|/$", ref)) or any(map(isfile, (ref, f"{ref}/configure.py")))
 
 
-def _question(source: Git) -> str:
-    return f"git {source.repository}: {source.ref}"
+def _key(source: Git) -> Key:
+    return Key("commit", (source.ref,), source=source.repository)
 
 
 def _remembered(source: Git, store: Store) -> str:
-    for name in locks.merged(store.lock_path("commits")).solutions.get(_question(source), ()):
-        return name.rpartition("/")[2].removesuffix(".tar.gz")
+    for archive in locks.merged(store.lock_path("commits")).get(_key(source)) or ():
+        return archive.filename.removesuffix(".tar.gz")
     raise Error(
         f"The cache does not know which commit {source.ref} is, and --offline forbids asking.",
         "Bring it with `tfwheels bundle`, and give that to --bundle.",

@@ -1,7 +1,6 @@
 """Runs steps on demand: each at most once, under a lock, with a log and a record."""
 
 import errno
-import inspect
 import os
 import re
 import time
@@ -17,16 +16,17 @@ from tfwheels.executor import Host
 from tfwheels.explain import explain
 from tfwheels.files import human_size
 from tfwheels.machine import Machine
+from tfwheels.remote.services import Remote
 from tfwheels.run.locks import Resolver
 from tfwheels.steps.base import Step, only, walk
-from tfwheels.steps.bazel.analyse import Analyse
-from tfwheels.steps.bazel.configure import Workspaces
-from tfwheels.steps.bazel.remote import Farm, Remote
 from tfwheels.steps.commands import Commands
-from tfwheels.steps.compiling import Configuring
+from tfwheels.steps.compiling import Configuring, Prefetching
+from tfwheels.steps.context import Context
+from tfwheels.steps.farm import Farm
 from tfwheels.steps.fetch import Fetch
 from tfwheels.steps.reporter import Reporter
 from tfwheels.steps.results import Record, Results
+from tfwheels.steps.workspaces import Workspaces
 from tfwheels.store.cache import Store
 from tfwheels.store.mirrors import Mirrors
 
@@ -42,6 +42,7 @@ class Runner:
     logs: Path
     _numbers: Iterator[int] = field(default_factory=partial(count, 1))
     _records: dict[str, Record] = field(default_factory=dict, init=False)  # Of the steps it ran.
+    _in_effect: dict[str, Step] = field(default_factory=dict, init=False)  # These keep no result.
     _failures: dict[str, Error] = field(default_factory=dict, init=False)
 
     @classmethod
@@ -78,7 +79,7 @@ class Runner:
             human_size(size): size,
             f"{', '.join(unsized)}, whose size is not known": unsized,
             "the image if the engine lacks it": any(images),
-            "whatever Bazel lacks of TensorFlow's own dependencies": only(Analyse, pending),
+            "whatever the cache lacks of TensorFlow's own dependencies": only(Prefetching, pending),
         }
         if (named := [text for text, due in parts.items() if due]) and not self.host.offline:
             self.reporter.note(f"To download: {', and '.join(named)}.")
@@ -87,7 +88,7 @@ class Runner:
         """Bring about the step's result. A step that has failed fails again without running."""
         if step.key in self._failures:
             raise self._failures[step.key]
-        if self.results.done(step) or step.key in self._records:
+        if self.results.done(step) or step.key in self._in_effect:
             return
         for need in step.needs:
             self.ensure(need)
@@ -102,19 +103,24 @@ class Runner:
 
     def discard(self, step: Step) -> None:
         """Have a finished step run again."""
-        self.forget(step)
+        self._records.pop(step.key, None)
         with self.results.store.locked(step.key, lambda: None):
             self.results.slot(step).reset()
 
-    def forget(self, step: Step) -> None:
-        """Have a step that keeps no result run again, the next time that it is needed."""
-        self._records.pop(step.key, None)
+    def _vacate(self, workspace: str) -> None:
+        """What was done in a workspace has to be done again once it is configured anew."""
+        for key, step in list(self._in_effect.items()):
+            if any(each.workspace == workspace for each in only(Configuring, [step, *step.needs])):
+                del self._in_effect[key]
 
     def _run(self, step: Step) -> None:
         number = next(self._numbers)
         log = self.logs / f"{number:03}-{re.sub(r'[^A-Za-z0-9.]+', '-', step.title)[:100]}.log"
         log.parent.mkdir(parents=True, exist_ok=True)
-        out = self._clear(step) if step.area else None
+        if step.area:
+            self._clear(step)
+        if isinstance(step, Configuring):
+            self._vacate(step.workspace)
         self.reporter.started(step, log)
         start, cpu = time.monotonic(), self._cpu_seconds()
         record = Record(machine=self.machine)
@@ -122,7 +128,11 @@ class Runner:
             with log.open("w", buffering=1, encoding="utf-8", errors="replace") as file:
                 commands = Commands(self.host, self.results.store.root, file, record)
                 commands.log(f"# {step.title} ({step.key})")
-                self._call(step, out=out, commands=commands, log=commands.log, record=record)
+                step.run(
+                    Context(
+                        step, self.results, commands, self.mirrors, self.reporter, self.workspaces
+                    )
+                )
         except Error as error:
             if self.results.store.is_full():  # The other wheels would only fail the same way.
                 full = errno.ENOSPC
@@ -135,22 +145,18 @@ class Runner:
         record.cpu_seconds = round(record.cpu_seconds + max(0, self._cpu_seconds() - cpu), 2)
         if step.area:
             self.results.slot(step).finish(record)
+        else:
+            self._in_effect[step.key] = step
         self._records[step.key] = record
         self.reporter.ended(step, record.seconds, failed=False)
 
-    def _clear(self, step: Step) -> Path:
+    def _clear(self, step: Step) -> None:
         slot = self.results.slot(step)
         if slot.finished:
             self.reporter.note(f"The cache's result of '{step.title}' is damaged.")
         if not step.resumes:
             slot.reset()
         slot.path.mkdir(parents=True, exist_ok=True)
-        return slot.path
-
-    def _call(self, step: Step, **offered: object) -> None:
-        offered |= {"results": self.results, "mirrors": self.mirrors}
-        offered |= {"reporter": self.reporter, "workspaces": self.workspaces}
-        step.run(**{name: offered[name] for name in inspect.signature(step.run).parameters})
 
     def _cpu_seconds(self) -> float:
         return sum(os.times()[:4]) + self.workspaces.cpu_seconds()

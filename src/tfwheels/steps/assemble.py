@@ -11,7 +11,7 @@ from tfwheels.errors import Error, Problems
 from tfwheels.recipe import patch
 from tfwheels.steps.base import Part, Step, unkeyed
 from tfwheels.steps.commands import Commands
-from tfwheels.steps.results import Results
+from tfwheels.steps.context import Context
 
 
 @dataclass(frozen=True)
@@ -34,9 +34,10 @@ class Assemble(Step):
     texts: Mapping[str, str] = field(default_factory=dict)
     patches: tuple[Patch, ...] = ()
 
-    def run(self, out: Path, results: Results, commands: Commands) -> None:
+    def run(self, context: Context) -> None:
+        out = context.out
         for name, part in self.copies:
-            source = results.path(part)
+            source = context.results.path(part)
             if source.is_dir():
                 shutil.copytree(
                     source, out / name, symlinks=True, copy_function=_link, dirs_exist_ok=True
@@ -49,7 +50,7 @@ class Assemble(Step):
                     "Correct that folder or overlay in the recipe.",
                 )
         write_texts(out, self.texts)
-        if rejected := list(self._apply_patches(out, commands)):
+        if rejected := list(self._apply_patches(out, context.commands)):
             raise Problems(f"{self.title}:", rejected)
 
     def _apply_patches(self, root: Path, commands: Commands) -> Iterator[Error]:

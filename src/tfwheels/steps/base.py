@@ -4,12 +4,27 @@ import hashlib
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import MISSING, dataclass, field, fields, is_dataclass
+from enum import IntEnum, auto
 from functools import cached_property
-from typing import Any, ClassVar, TypeVar, dataclass_transform
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar, dataclass_transform
 
 from tfwheels.target import Arch
 
-S = TypeVar("S", bound="Step")
+if TYPE_CHECKING:
+    from tfwheels.steps.context import Context
+
+T = TypeVar("T")
+
+
+class Stage(IntEnum):
+    """When a step that needs no compile is run. The quickest ways to fail come first."""
+
+    CHECK = auto()  # With the checks before a build, whose problems are listed together.
+    DOWNLOAD = auto()
+    TRY_TOOL = auto()
+    PREPARE = auto()
+    PREFETCH = auto()
+    ON_DEMAND = auto()  # Only just before a step that needs it.
 
 
 def unkeyed(*, default: Any = MISSING) -> Any:
@@ -22,14 +37,10 @@ def unkeyed(*, default: Any = MISSING) -> Any:
 )
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Step:
-    """`run` asks for what it uses by the names of its parameters, as a test asks for fixtures.
+    """One piece of work. The steps in its fields are run before it."""
 
-    `out` is the empty folder for its result, `log` writes a line to its log, and `record` is kept
-    with the result. The others are `results`, `commands`, `mirrors`, `reporter` and `workspaces`.
-    """
-
-    run: ClassVar[Callable[..., None]]
     area: ClassVar[str | None]  # Where the store keeps its result. None: it is done in each run.
+    stage: ClassVar[Stage] = Stage.PREPARE
     kind: ClassVar[str]  # As in a dry run's JSON.
     revision: ClassVar[int] = 1  # Raise it when the same fields come to give another result.
     resumes: ClassVar[bool] = False  # Does it go on from what an interrupted run left in `out`?
@@ -39,6 +50,9 @@ class Step:
     def __init_subclass__(cls) -> None:
         cls.kind = vars(cls).get("kind", cls.__name__.lower())
         dataclass(frozen=True, kw_only=True, eq=False)(cls)
+
+    def run(self, context: "Context") -> None:
+        raise NotImplementedError
 
     @property
     def filename(self) -> str:
@@ -52,7 +66,11 @@ class Step:
 
     @cached_property
     def needs(self) -> tuple["Step", ...]:
-        return tuple(_steps_in([getattr(self, each.name) for each in fields(self)]))
+        return tuple(self.holds(Step))
+
+    def holds(self, kind: type[T]) -> list[T]:
+        """The values of that kind in its own fields, at any depth, but not in other steps."""
+        return list(_found_in([getattr(self, each.name) for each in fields(self)], kind))
 
 
 @dataclass(frozen=True)
@@ -78,20 +96,20 @@ def walk(steps: Iterable[Step], skip: Callable[[Step], bool] = lambda _: False) 
     return list(ordered.values())
 
 
-def only(kind: type[S], steps: Iterable[Step]) -> list[S]:
+def only(kind: type[T], steps: Iterable[Step]) -> list[T]:
     return [step for step in steps if isinstance(step, kind)]
 
 
-def _steps_in(value: object) -> Iterator[Step]:
-    if isinstance(value, Step):
+def _found_in(value: object, kind: type[T]) -> Iterator[T]:
+    if isinstance(value, kind):
         yield value
     elif isinstance(value, Mapping):
-        yield from _steps_in(list(value.values()))
+        yield from _found_in(list(value.values()), kind)
     elif isinstance(value, list | tuple):
         for each in value:
-            yield from _steps_in(each)
-    elif is_dataclass(value):
-        yield from _steps_in(vars(value))
+            yield from _found_in(each, kind)
+    elif is_dataclass(value) and not isinstance(value, Step):
+        yield from _found_in(vars(value), kind)
 
 
 def _keyed(data: Any) -> dict[str, object]:

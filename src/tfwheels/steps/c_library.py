@@ -10,8 +10,8 @@ from pathlib import Path
 from tfwheels.errors import Error
 from tfwheels.executor import Command
 from tfwheels.steps.base import Part, Step
-from tfwheels.steps.commands import Commands, Environment, succeeded
-from tfwheels.steps.results import Record, Results
+from tfwheels.steps.commands import Environment, succeeded
+from tfwheels.steps.context import Context
 from tfwheels.steps.runtime import Runtime, Sandbox
 from tfwheels.steps.sbom import LICENCES
 from tfwheels.store import archives
@@ -34,14 +34,15 @@ class PackLibrary(Step):
     def filename(self) -> str:
         return f"{self.name}.tar.gz"
 
-    def run(self, out: Path, results: Results) -> None:
+    def run(self, context: Context) -> None:
+        results = context.results
         tree, licences = results.path(self.tree), results.path(self.library.step) / LICENCES
         files = {f"include/{name}": tree / name for name in _headers(tree)}
         files |= {f"licenses/{it.relative_to(licences)}": it for it in licences.rglob("*")}
         files["licenses/LICENSE"] = tree / "LICENSE"
         files[f"lib/{self.library.path}"] = results.path(self.library)
         with (
-            gzip.GzipFile(out / self.filename, "wb", mtime=0) as zipped,
+            gzip.GzipFile(context.out / self.filename, "wb", mtime=0) as zipped,
             tarfile.open(fileobj=zipped, mode="w") as tar,
         ):
             for name, path in sorted(item for item in files.items() if item[1].is_file()):
@@ -77,8 +78,9 @@ class TryLibrary(Step):
     def filename(self) -> str:
         return self.archive.filename
 
-    def run(self, out: Path, results: Results, commands: Commands, record: Record) -> None:
-        archive = Path(shutil.copy(results.path(self.archive), out))
+    def run(self, context: Context) -> None:
+        results = context.results
+        archive = Path(shutil.copy(results.path(self.archive), context.out))
         with results.scratch() as folder:
             archives.unpack(archive, folder)
             (folder / "test.c").write_text(self.program)
@@ -93,11 +95,13 @@ class TryLibrary(Step):
             cc += ["-Iinclude", "-Llib", "-ltensorflowlite_c", "-Wl,-rpath,$ORIGIN/lib", "-otest"]
             env = {f"ZIG_{each}_CACHE_DIR": "cache" for each in ("GLOBAL", "LOCAL")}
             remedy = "Do not ship it. The log may show why."
-            commands.within(self.environment).run(
+            context.commands.within(self.environment).run(
                 Command(cc, env, folder), f"A program does not compile with {archive.name}", remedy
             )
-            result = Sandbox(self.runtime, folder, results, commands).execute(folder / "test")
+            result = Sandbox(self.runtime, folder, results, context.commands).execute(
+                folder / "test"
+            )
             succeeded(result, f"{archive.name} failed its test", remedy)
             if "computes correctly" not in result.output:
                 raise Error(f"The test of {archive.name} exited before its end.", remedy)
-        record.trials = (Trial.now("C program", True, {}),)
+        context.record.trials = (Trial.now("C program", True, {}),)

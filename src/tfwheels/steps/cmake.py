@@ -8,18 +8,17 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from tfwheels import cmake
-from tfwheels.component import Component
 from tfwheels.executor import Command, Result
 from tfwheels.files import remove
 from tfwheels.steps.base import Part, Step, unkeyed
-from tfwheels.steps.bazel.configure import Workspaces
 from tfwheels.steps.commands import Commands, succeeded
 from tfwheels.steps.compiling import Compiling, Configuring, Job
-from tfwheels.steps.reporter import Reporter
-from tfwheels.steps.results import Record, Results
-from tfwheels.steps.sbom import Survey, licence_files
+from tfwheels.steps.context import Context
+from tfwheels.steps.results import Results
+from tfwheels.steps.sbom import Component, Survey, licence_files
 from tfwheels.steps.shell import image_python
 from tfwheels.steps.toolchain import Toolchain
+from tfwheels.steps.workspaces import Workspace
 from tfwheels.wheelhouse.receipt import Actions
 
 _SEE_LOG = "The log has the command that failed, and all that it said."
@@ -36,10 +35,11 @@ class ConfigureCMake(Configuring):
     toolchain: Toolchain
     flags: tuple[str, ...]
 
-    def run(
-        self, workspaces: Workspaces, results: Results, commands: Commands, reporter: Reporter
-    ) -> None:
-        home, workspaces.locks[self.workspace] = self.take(workspaces.held, results, reporter)
+    def run(self, context: Context) -> None:
+        workspaces, results = context.workspaces, context.results
+        if self.workspace not in workspaces.open:
+            workspaces.open[self.workspace] = Workspace(*self.take(context))
+        home = self.home(results)
         own = {"project": Part(self.project), "tensorflow": Part(self.tree)}
         lay(home / "sources", {**self.repositories, **own}, results)
         remove(home / "build/CMakeCache.txt")  # It would keep a flag that the recipe has dropped.
@@ -53,11 +53,13 @@ class ConfigureCMake(Configuring):
             f"-DPython_EXECUTABLE={python}",
             *self.flags,
         )
-        inside = self.enter(commands, results, workspaces)
-        inside.run(configure, "CMake could not configure", "Its own words are in the log.")
+        self.enter(context).run(
+            configure, "CMake could not configure", "Its own words are in the log."
+        )
 
-    def enter(self, commands: Commands, results: Results, workspaces: Workspaces) -> Commands:
-        return self.shell.enter(commands, results, workspaces.locks[self.workspace])
+    def enter(self, context: Context) -> Commands:
+        lock = context.workspaces.open[self.workspace].lock
+        return self.shell.enter(context.commands, context.results, lock)
 
     def command(self, results: Results, *argv: str) -> Command:
         home = self.home(results)
@@ -75,26 +77,19 @@ class Ninja(Compiling):
 
     @property
     def job(self) -> Job:
-        tree, flags = self.configure.tree, self.configure.flags
-        return Job(tree, self.configure.repositories, flags, self.target, ("cmake", *flags))
+        it = self.configure
+        return Job(it.tree, it.shell, it.repositories, it.flags, self.target, ("cmake", *it.flags))
 
-    def run(
-        self,
-        out: Path,
-        workspaces: Workspaces,
-        results: Results,
-        commands: Commands,
-        reporter: Reporter,
-        record: Record,
-    ) -> None:
+    def run(self, context: Context) -> None:
+        results = context.results
         configure, home = self.configure, self.configure.home(results)
-        inside, done = configure.enter(commands, results, workspaces), 0
+        inside, done = configure.enter(context), 0
 
         def watch(line: str) -> None:
             nonlocal done
             if now := _PROGRESS.match(line):
                 done, total = map(int, now.groups())
-                reporter.progress(done, total, f"{done:,} of {total:,} actions")
+                context.reporter.progress(done, total, f"{done:,} of {total:,} actions")
 
         def attempt(jobs: int) -> Result:
             build = configure.command(results, "ninja", "-Cbuild", f"-j{jobs}", self.target)
@@ -103,16 +98,20 @@ class Ninja(Compiling):
         if self.headers:
             lay(home / "headers", self.headers, results)
         succeeded(
-            workspaces.within_memory(attempt, reporter), "The sources do not compile", _SEE_LOG
+            context.workspaces.within_memory(attempt, context.reporter),
+            "The sources do not compile",
+            _SEE_LOG,
         )
-        shutil.copy(home / "build" / self.output, out)
+        shutil.copy(home / "build" / self.output, context.out)
 
         every: list[str] = []
         listing = configure.command(results, "ninja", "-Cbuild", "-tcommands", self.target)
         listed = inside.attempt(listing, every.append).status == 0
-        total = sum(str(commands.shared) in line for line in every)  # Not an engine's warnings.
-        record.actions = Actions(run=done, reused=max(0, total - done))
-        self._survey(home / "sources", "\n".join(every), complete=listed).keep(out)
+        total = sum(
+            str(context.commands.shared) in line for line in every
+        )  # Not an engine's warnings.
+        context.record.actions = Actions(run=done, reused=max(0, total - done))
+        self._survey(home / "sources", "\n".join(every), complete=listed).keep(context.out)
 
     def _survey(self, sources: Path, commands: str, *, complete: bool) -> Survey:
         used = [

@@ -16,9 +16,9 @@ from tfwheels.errors import Error
 from tfwheels.executor import Command
 from tfwheels.recipe.lock import WantDebs
 from tfwheels.steps.base import Step
-from tfwheels.steps.commands import Commands, Environment
+from tfwheels.steps.commands import Environment
+from tfwheels.steps.context import Context
 from tfwheels.steps.install import Install
-from tfwheels.steps.results import Results
 from tfwheels.target import Arch
 
 BUILDER = "x86_64"
@@ -55,8 +55,8 @@ class CrossCompiler(Step):
     gcc: str
     debian: Install
 
-    def run(self, out: Path, results: Results, commands: Commands) -> None:
-        said = commands.within(self.environment).run(
+    def run(self, context: Context) -> None:
+        said = context.commands.within(self.environment).run(
             Command(["sh", "-c", _DESCRIBE]),
             "The image's GCC does not run",
             "Name an image that has gcc and g++ on its PATH.",
@@ -66,8 +66,8 @@ class CrossCompiler(Step):
                 f"{self.environment.image} has GCC {compiler.major}, and the recipe {self.gcc}.",
                 "Set `gcc` in the recipe to the image's, or use --mode emulated.",
             )
-        (folder := out / "bin").mkdir()
-        debian = results.path(self.debian)
+        (folder := context.out / "bin").mkdir()
+        debian = context.results.path(self.debian)
         for name, text in compiler.scripts(debian, self.environment.arch, folder):
             (folder / name).write_text(f"#!{_SHELL}\n{text}\n")
             (folder / name).chmod(0o755)

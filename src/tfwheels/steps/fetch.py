@@ -1,20 +1,17 @@
 """Downloads, and what is unpacked from them. Libraries load late, so a finished build is quick."""
 
 from functools import cached_property
-from pathlib import Path
 
 from tfwheels.files import human_size
 from tfwheels.recipe.lock import File
-from tfwheels.steps.base import Step
-from tfwheels.steps.commands import Log
-from tfwheels.steps.reporter import Reporter
-from tfwheels.steps.results import Results
+from tfwheels.steps.base import Stage, Step
+from tfwheels.steps.context import Context
 from tfwheels.store import archives
-from tfwheels.store.mirrors import Mirrors
 
 
 class Fetch(Step):
     area = "downloads"
+    stage = Stage.DOWNLOAD
     resumes = True
 
     file: File
@@ -27,14 +24,16 @@ class Fetch(Step):
     def key(self) -> str:
         return self.file.key
 
-    def run(self, out: Path, mirrors: Mirrors, log: Log, reporter: Reporter) -> None:
+    def run(self, context: Context) -> None:
         from tfwheels.store.download import Downloader
 
         def progress(done: int) -> None:
             whole = f" of {human_size(size)}" if (size := self.file.size) else ""
-            reporter.progress(done, size, human_size(done) + whole)
+            context.reporter.progress(done, size, human_size(done) + whole)
 
-        Downloader(mirrors, log, progress).fetch(self.file, out / self.filename)
+        Downloader(context.mirrors, context.log, progress).fetch(
+            self.file, context.out / self.filename
+        )
 
 
 class Unpack(Step):
@@ -43,8 +42,8 @@ class Unpack(Step):
     archive: Fetch
     only: tuple[str, ...] = ()
 
-    def run(self, out: Path, results: Results) -> None:
-        archives.unpack(results.path(self.archive), out, self.only)
+    def run(self, context: Context) -> None:
+        archives.unpack(context.results.path(self.archive), context.out, self.only)
 
 
 class UnpackTool(Unpack):

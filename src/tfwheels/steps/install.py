@@ -1,12 +1,10 @@
 """Installs packages of conda-forge, Debian or PyPI into a folder of their own."""
 
-from pathlib import Path
 from typing import ClassVar
 
 from tfwheels.steps.base import Step
-from tfwheels.steps.commands import Commands, Log
+from tfwheels.steps.context import Context
 from tfwheels.steps.fetch import Fetch
-from tfwheels.steps.results import Results
 from tfwheels.store.uv import uv_pip
 from tfwheels.target import Target
 
@@ -20,15 +18,15 @@ class Install(Step):
     subdir: str | None
     packages: tuple[Fetch, ...]
 
-    def run(self, out: Path, results: Results, log: Log) -> None:
+    def run(self, context: Context) -> None:
         from tfwheels.store import conda, debian
 
-        packages = {each.file: results.path(each) for each in self.packages}
-        log("\n".join(file.name for file in packages))
+        packages = {each.file: context.results.path(each) for each in self.packages}
+        context.log("\n".join(file.name for file in packages))
         if self.subdir:
-            conda.install(packages, self.subdir, out.resolve(), placeless=self.placeless)
+            conda.install(packages, self.subdir, context.out.resolve(), placeless=self.placeless)
         else:
-            debian.install(packages.values(), out)
+            debian.install(packages.values(), context.out)
 
 
 class InstallCompiler(Install):
@@ -42,14 +40,15 @@ class InstallCompiler(Install):
 
 class InstallWheels(Step):
     area = "tools"
-    kind = "site"
 
     target: Target
     python: str
     wheels: tuple[Step, ...]
 
-    def run(self, out: Path, results: Results, commands: Commands) -> None:
-        wheels = [results.wheel(each).as_uri() for each in self.wheels]
-        install = ["install", "--no-deps", f"--target={out}", *wheels]
+    def run(self, context: Context) -> None:
+        wheels = [context.results.wheel(each).as_uri() for each in self.wheels]
+        install = ["install", "--no-deps", f"--target={context.out}", *wheels]
         command = uv_pip(install, self.target, self.python, None)
-        commands.run(command, "uv could not install them", "Correct build_requires in the recipe.")
+        context.commands.run(
+            command, "uv could not install them", "Correct build_requires in the recipe."
+        )

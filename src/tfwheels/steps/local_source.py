@@ -10,7 +10,7 @@ from pathlib import Path
 from tfwheels.errors import Error
 from tfwheels.files import sha256
 from tfwheels.steps.base import Step, unkeyed
-from tfwheels.steps.results import Results
+from tfwheels.steps.context import Context
 from tfwheels.store import archives
 
 # What git, Python and configure.py leave in a checkout.
@@ -27,12 +27,13 @@ class LocalSource(Step):
     def at(cls, path: Path) -> "LocalSource":
         return cls(title=f"copy {path.name}", path=path, sha256=_digest(path))
 
-    def run(self, out: Path, results: Results) -> None:
+    def run(self, context: Context) -> None:
+        out = context.out
         if self.path.is_dir():
             others = (each for each in out.parents[1].glob(f"{self.kind}-*/out") if each != out)
             _copy(self.path, out, max(others, key=os.path.getmtime, default=out))
         else:
-            with results.scratch() as folder:
+            with context.results.scratch() as folder:
                 archives.unpack(self.path, folder / "all", strip=0)
                 archives.top(folder / "all").replace(out)
         if _digest(out if self.path.is_dir() else self.path) != self.sha256:

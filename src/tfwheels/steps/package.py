@@ -9,7 +9,8 @@ from packaging.tags import Tag
 
 from tfwheels.executor import Command
 from tfwheels.steps.base import Part, Step
-from tfwheels.steps.commands import Commands, Log
+from tfwheels.steps.commands import Commands
+from tfwheels.steps.context import Context
 from tfwheels.steps.results import Results
 
 
@@ -23,14 +24,17 @@ class Package(Step):
     files: Mapping[str, Part | str]
     dist_info: Mapping[str, Part | str]
 
-    def run(self, out: Path, results: Results, commands: Commands) -> None:
+    def run(self, context: Context) -> None:
         from tfwheels.wheel.create import write_wheel
 
         def contents(files: Mapping[str, Part | str]) -> dict[str, Path | bytes]:
-            return {name: _content(each, results, commands) for name, each in files.items()}
+            return {
+                name: _content(each, context.results, context.commands)
+                for name, each in files.items()
+            }
 
         wheel = write_wheel(
-            out,
+            context.out,
             name=self.name,
             version=self.version,
             tag=Tag(*self.tag.split("-")),
@@ -38,7 +42,7 @@ class Package(Step):
             files=contents(self.files),
             dist_info=contents(self.dist_info),
         )
-        commands.log(wheel.name)
+        context.commands.log(wheel.name)
 
 
 class Rename(Step):
@@ -48,10 +52,12 @@ class Rename(Step):
     name: str
     version: str
 
-    def run(self, out: Path, results: Results, log: Log) -> None:
+    def run(self, context: Context) -> None:
         from tfwheels.wheel.rename import rename
 
-        log(rename(results.wheel(self.wheel), out, self.name, self.version).name)
+        context.log(
+            rename(context.results.wheel(self.wheel), context.out, self.name, self.version).name
+        )
 
 
 class AddBuildTag(Step):
@@ -60,10 +66,10 @@ class AddBuildTag(Step):
     wheel: Step
     tag: str
 
-    def run(self, out: Path, results: Results, log: Log) -> None:
+    def run(self, context: Context) -> None:
         from tfwheels.wheel.rename import with_build_tag
 
-        log(with_build_tag(results.wheel(self.wheel), out, self.tag).name)
+        context.log(with_build_tag(context.results.wheel(self.wheel), context.out, self.tag).name)
 
 
 def _content(source: Part | str, results: Results, commands: Commands) -> Path | bytes:

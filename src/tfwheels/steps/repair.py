@@ -6,9 +6,7 @@ from packaging.utils import parse_wheel_filename
 
 from tfwheels.errors import Error
 from tfwheels.steps.base import Part, Step
-from tfwheels.steps.commands import Commands
-from tfwheels.steps.reporter import Reporter
-from tfwheels.steps.results import Results
+from tfwheels.steps.context import Context
 
 
 class Repair(Step):
@@ -18,13 +16,16 @@ class Repair(Step):
     platform: str | None  # None takes whichever tag is true.
     libraries: Part | None = None  # A folder of those that may be grafted.
 
-    def run(self, out: Path, results: Results, commands: Commands, reporter: Reporter) -> None:
+    def run(self, context: Context) -> None:
         from tfwheels.wheel.check import check
         from tfwheels.wheel.repair import repair
 
-        libraries = [results.path(self.libraries)] if self.libraries else []
-        original = results.wheel(self.wheel)
-        wheel = repair(original, out, commands.host, libraries=libraries, on_line=commands.log)
+        commands = context.commands
+        libraries = [context.results.path(self.libraries)] if self.libraries else []
+        original = context.results.wheel(self.wheel)
+        wheel = repair(
+            original, context.out, commands.host, libraries=libraries, on_line=commands.log
+        )
         commands.log(wheel.name)
         if self.platform and not _within(wheel, self.platform):
             raise Error(
@@ -33,7 +34,7 @@ class Repair(Step):
             )
         report = check(wheel)
         for warning in report.warnings:
-            reporter.note(f"warning: {warning.as_error().message}")
+            context.reporter.note(f"warning: {warning.as_error().message}")
         if errors := [finding.as_error() for finding in report.errors]:
             raise Error("\n".join(e.message for e in errors), "\n".join(e.remedy for e in errors))
 

@@ -9,12 +9,11 @@ from tfwheels.errors import Error
 from tfwheels.executor import Command, Host
 from tfwheels.recipe.requirements import applying, bare
 from tfwheels.steps.base import Step
-from tfwheels.steps.commands import Commands, succeeded
-from tfwheels.steps.reporter import Reporter
+from tfwheels.steps.commands import succeeded
+from tfwheels.steps.context import Context
 from tfwheels.steps.results import Results
 from tfwheels.steps.runtime import Runtime, Sandbox
 from tfwheels.steps.shell import Shell
-from tfwheels.store.mirrors import Mirrors
 
 _SETUP = "tensorflow/tools/pip_package/setup.py"
 
@@ -45,25 +44,28 @@ class ResolveRequirements(Step):
     runtime: Runtime
     alongside: tuple[Step, ...]
 
-    def run(
-        self, results: Results, commands: Commands, mirrors: Mirrors, reporter: Reporter
-    ) -> None:
+    def run(self, context: Context) -> None:
+        results = context.results
         runtime = self.runtime
         try:
-            required = read_setup(results.path(self.tree), self.shell, commands.host, results)
+            required = read_setup(
+                results.path(self.tree), self.shell, context.commands.host, results
+            )
             wanted = applying(required, runtime.python.version, runtime.target.arch.name)
         except (Error, InvalidRequirement) as error:  # Only the packaging need be able to run it.
-            reporter.note(f"warning: The requirements are not known before the compile. {error}")
+            context.reporter.note(
+                f"warning: The requirements are not known before the compile. {error}"
+            )
             return
         if wanted:
             with results.scratch() as folder:
-                sandbox = Sandbox(runtime, folder, results, commands)
+                sandbox = Sandbox(runtime, folder, results, context.commands)
                 arguments: list[str | Path] = [
                     "--dry-run",
                     *map(bare, wanted),
                     *map(results.wheel, self.alongside),
                 ]
-                sandbox.install("What the wheel requires", arguments, [], mirrors)
+                sandbox.install("What the wheel requires", arguments, [], context.mirrors)
 
 
 def read_setup(tree: Path, shell: Shell, host: Host, results: Results) -> list[str]:

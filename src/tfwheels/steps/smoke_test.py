@@ -13,8 +13,9 @@ from tfwheels import payload
 from tfwheels.errors import Error
 from tfwheels.redaction import redact
 from tfwheels.steps.base import Step, unkeyed
-from tfwheels.steps.commands import Commands, succeeded
-from tfwheels.steps.results import Record, Results
+from tfwheels.steps.commands import succeeded
+from tfwheels.steps.context import Context
+from tfwheels.steps.results import Record
 from tfwheels.steps.runtime import NotInstallable, Runtime, Sandbox
 from tfwheels.store.mirrors import Mirrors
 from tfwheels.wheelhouse.receipt import Trial
@@ -37,18 +38,17 @@ class SmokeTest(Step):
     promises: Mapping[str, str] = field(default_factory=dict)  # What it must report.
     checks: tuple[Step, ...] = unkeyed(default=())
 
-    def run(
-        self, out: Path, results: Results, commands: Commands, mirrors: Mirrors, record: Record
-    ) -> None:
-        wheel = Path(shutil.copy(results.wheel(self.wheel), out))
+    def run(self, context: Context) -> None:
+        results = context.results
+        wheel = Path(shutil.copy(results.wheel(self.wheel), context.out))
         for others in self.alongside:
             companions = [results.wheel(other) for other in others]
             # With no index, the test runs once for each NumPy that it is given.
             numpy = "".join(each.name.split("-")[1] for each in companions if not self.index)
             with results.scratch() as folder:
-                sandbox = Sandbox(self.runtime, folder, results, commands)
-                attempt = _Attempt(wheel, sandbox, record, numpy)
-                attempt.install(companions, [], mirrors if self.index else None)
+                sandbox = Sandbox(self.runtime, folder, results, context.commands)
+                attempt = _Attempt(wheel, sandbox, context.record, numpy)
+                attempt.install(companions, [], context.mirrors if self.index else None)
                 attempt.compute(self.script, self.promises)
 
 
@@ -61,11 +61,11 @@ class SmokeTestFile(Step):
     runtime: Runtime
     links: tuple[str, ...]
 
-    def run(self, results: Results, commands: Commands, mirrors: Mirrors, record: Record) -> None:
-        with results.scratch() as folder:
-            sandbox = Sandbox(self.runtime, folder, results, commands)
-            attempt = _Attempt(Path(self.wheel), sandbox, record)
-            attempt.install([], [*map(Path, self.links)], mirrors)
+    def run(self, context: Context) -> None:
+        with context.results.scratch() as folder:
+            sandbox = Sandbox(self.runtime, folder, context.results, context.commands)
+            attempt = _Attempt(Path(self.wheel), sandbox, context.record)
+            attempt.install([], [*map(Path, self.links)], context.mirrors)
             attempt.compute(None, {})
 
 

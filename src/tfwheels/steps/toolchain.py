@@ -3,14 +3,13 @@
 import os
 import shutil
 from collections.abc import Mapping
-from pathlib import Path
 
 from tfwheels.executor import Command
 from tfwheels.steps.assemble import write_texts
 from tfwheels.steps.base import Part, Step
-from tfwheels.steps.commands import Commands, Environment
+from tfwheels.steps.commands import Environment
+from tfwheels.steps.context import Context
 from tfwheels.steps.fetch import Unpack
-from tfwheels.steps.results import Results
 
 
 class Toolchain(Step):
@@ -19,12 +18,13 @@ class Toolchain(Step):
     folders: Mapping[str, Step]
     texts: Mapping[str, str]
 
-    def run(self, out: Path, results: Results) -> None:
+    def run(self, context: Context) -> None:
+        out = context.out
         write_texts(out, self.texts)
         for script in out.glob("bin/*"):
             script.chmod(0o755)
         for name, folder in self.folders.items():
-            (out / name).symlink_to(os.path.relpath(results.path(folder), out))
+            (out / name).symlink_to(os.path.relpath(context.results.path(folder), out))
 
 
 class CxxLibrary(Step):
@@ -37,7 +37,7 @@ class CxxLibrary(Step):
     platform: str
     openmp: tuple[Part, ...] = ()  # The shared library, then its headers.
 
-    def run(self, out: Path, results: Results) -> None:
+    def run(self, context: Context) -> None:
         from tfwheels.compilers import cxx_library
         from tfwheels.wheel.platforms import Platform, policy_of
 
@@ -49,9 +49,9 @@ class CxxLibrary(Step):
             family, _, number = version.partition("_")
             return policy.allows_version(family, number)
 
-        cxx_library.lay_out(results.path(self.prefix), self.triple, allows, out)
+        cxx_library.lay_out(context.results.path(self.prefix), self.triple, allows, context.out)
         if self.openmp:
-            cxx_library.add_openmp(*map(results.path, self.openmp), out=out)
+            cxx_library.add_openmp(*map(context.results.path, self.openmp), out=context.out)
 
 
 class ZigRuntime(Step):
@@ -65,17 +65,18 @@ class ZigRuntime(Step):
     libraries: tuple[str, ...]
     environment: Environment
 
-    def run(self, out: Path, results: Results, commands: Commands) -> None:
-        from tfwheels.compilers.builtins import leave_to
+    def run(self, context: Context) -> None:
+        from tfwheels.compilers.builtins import remove_duplicates_of
 
-        zig = results.path(self.zig)
+        out = context.out
+        zig = context.results.path(self.zig)
         env = {f"ZIG_{each}_CACHE_DIR": "cache" for each in ("GLOBAL", "LOCAL")}
         link = ["c++", "-target", self.target, "-O2", "-s", "-shared", "empty.cc", "-o", "empty.so"]
-        with results.scratch() as folder:
+        with context.results.scratch() as folder:
             (folder / "empty.cc").touch()
             # From a relative path, the libraries' own file names do not tell where the cache is.
             (folder / "lib").symlink_to(zig / "lib")
-            commands.within(self.environment).run(
+            context.commands.within(self.environment).run(
                 Command([zig / "zig", *link], env | {"ZIG_LIB_DIR": "lib"}, folder),
                 "Zig could not compile its libraries",
                 "Its own words are in the log.",
@@ -83,4 +84,4 @@ class ZigRuntime(Step):
             for name in self.libraries:
                 (library,) = folder.glob(f"cache/o/*/{name}")
                 shutil.copy(library, out)
-        leave_to((out / "libc.so.6", out / "libm.so.6"), out / "libcompiler_rt.a")
+        remove_duplicates_of((out / "libc.so.6", out / "libm.so.6"), out / "libcompiler_rt.a")

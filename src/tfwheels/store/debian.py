@@ -1,14 +1,15 @@
 """Debian's binary packages for another architecture: which are needed, and their files."""
 
-import io
 import lzma
 import os
 import re
 import shutil
 import struct
-import tarfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
+from contextlib import closing
 from pathlib import Path, PurePosixPath
+
+from debian.debfile import DebFile
 
 from tfwheels.errors import Error
 from tfwheels.recipe.lock import File, WantDebs
@@ -46,7 +47,7 @@ def install(debs: Iterable[Path], root: Path) -> None:
     """Lay the files out with a merged /usr. Links are made last, and all lead within `root`."""
     links = {root / name: root / "usr" / name for name in _MERGED}
     for deb in debs:
-        with tarfile.open(fileobj=io.BytesIO(_data(deb))) as tar:
+        with closing(DebFile(deb)) as package, package.data.tgz() as tar:
             for member in tar:
                 path = _within(root, member.name)
                 if member.issym():
@@ -77,17 +78,3 @@ def _with_plain_mffs(code: bytes) -> bytes:
 def _within(root: Path, name: str) -> Path:
     parts = PurePosixPath(os.path.normpath(f"/{name.lstrip('/')}")).parts[1:]
     return root.joinpath("usr" if parts and parts[0] in _MERGED else "", *parts)
-
-
-def _data(deb: Path) -> bytes:
-    for name, content in _ar_members(deb.read_bytes()):
-        if name.startswith(b"data.tar"):
-            return content
-    raise Error(f"{deb.name} is not a Debian package.", "Use another Debian mirror.")
-
-
-def _ar_members(archive: bytes) -> Iterator[tuple[bytes, bytes]]:
-    at = len(b"!<arch>\n")
-    while (size := archive[at + 48 : at + 58].strip()).isdigit():
-        yield archive[at : at + 16], archive[at + 60 : at + 60 + int(size)]
-        at += 60 + int(size) + int(size) % 2

@@ -14,7 +14,7 @@ from tfwheels.files import atomic, remove, sha256
 
 _RECORD = "record.json"
 _CONTENTS = ".tfwheels-contents.json"
-_NAME = re.compile(r"[a-z]+-[0-9a-f]{20}|(?P<hash>[0-9a-f]{32})-.+")  # A step's, a download's.
+_NAME = re.compile(r"[a-z]+-[0-9a-f]{20}|[0-9a-f]{32}-.+")  # A step's, a download's.
 
 
 class _Contents(msgspec.Struct):
@@ -71,8 +71,6 @@ class Slot:
             partial.write_text(json.dumps(msgspec.to_builtins(value)))
 
     def _is_intact(self) -> bool:
-        if not (self.home / _CONTENTS).exists():
-            return self._adopt()
         try:
             contents = msgspec.convert(json.loads((self.home / _CONTENTS).read_bytes()), _Contents)
             return (
@@ -82,17 +80,6 @@ class Slot:
             )
         except (OSError, ValueError):
             return False
-
-    def _adopt(self) -> bool:
-        """tfwheels 0.1.0 kept no list. Only a download's name tells what it should hold."""
-        if not self.path.is_dir():
-            return False
-        contents, name = self._list(), _NAME.fullmatch(self.home.name)
-        hashes = [digest[:32] for _, _, digest in contents.files.values()]
-        if name and name["hash"] and name["hash"] not in hashes:
-            return False
-        self._write(_CONTENTS, contents)
-        return True
 
     def _list(self) -> _Contents:
         contents = _Contents()

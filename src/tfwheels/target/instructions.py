@@ -66,7 +66,7 @@ def is_known(name: str) -> bool:
     others = (
         r"native|generic|intel|atom|\w+(lake|mont|bridge|rapids|well|forest)(-\w+)?|core\w*(-\w+)?"
         r"|(b[dt]|zn)ver\d|k8|amdfam10|x86-64(-v[234])?|power(pc64le|[89]|1[01])|rv64\w+|sifive-\w+"
-        r"|armv(7(ve|-a)?|[89](\.\d)?-a)|cortex-(a([5789]|1[257]|[3567]\d|[357][12][05])(ae|c)?|x\d+)"
+        r"|armv(7(ve|-a)?|[89](\.\d)?-a)|cortex-(a([5789]|1[257]|3[245]|5[357]|65|7[235678]|[357][12][05])(ae|c)?|x\d+)"
         r"|neoverse-([env][123]|512tvb)|carmel|grace|ampere1[ab]?|thunderx\w*|tsv110|apple-\w+"
     )
     return (core := name.partition("+")[0]) in names or bool(re.fullmatch(others, core))

@@ -51,7 +51,6 @@ class Probe:
 
 MACHINE = Format(
     "machine",
-    1,
     Probe,
     "Describe the machine with `tfwheels probe --script | ssh BOARD python3 > MACHINE.json`.",
 )

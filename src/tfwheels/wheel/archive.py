@@ -1,11 +1,11 @@
 """Opens a wheel, and refuses any that is damaged or unsafe to unpack."""
 
+import os
 import posixpath
 import re
 import stat
 import struct
 import zipfile
-import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,6 +20,11 @@ from packaging.version import Version
 from tfwheels.errors import Error
 from tfwheels.files import human_size
 
+try:
+    from isal import isal_zlib as zlib  # It inflates several times faster.
+except ImportError:  # It has wheels only for x86_64 and aarch64.
+    import zlib  # type: ignore[no-redef]
+
 MAX_MEMBERS = 500_000
 MAX_UNPACKED = 50 * 10**9
 MAX_READ = 100 * 10**6  # Of one member held in memory, such as RECORD.
@@ -29,7 +34,7 @@ _GET_ANOTHER = "Download or build the wheel again."
 _UNSAFE = "Do not install this wheel. Get it from a source that you trust."
 _MAX_LINK = 4096
 _ENCRYPTED = 0x1
-_LOCAL_HEADER = struct.Struct("<4s22xHH")
+_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of the name and the extras.
 _OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.([/\\]|$)")  # Absolute, or with "..".
 _LIBRARY_SCHEME = re.compile(r"[^/\\]+\.data/(?:purelib|platlib)/")
 
@@ -38,6 +43,14 @@ def installed_path(member: str) -> str:
     """Where a member lands, seen from site-packages. Scripts and headers keep their names."""
     scheme = _LIBRARY_SCHEME.match(member)
     return member[scheme.end() :] if scheme else member
+
+
+def _inflated(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    inflater = zlib.decompressobj(-zlib.MAX_WBITS)
+    for chunk in chunks:
+        while not inflater.eof and (piece := inflater.decompress(chunk, CHUNK)):
+            yield piece
+            chunk = inflater.unconsumed_tail
 
 
 class Wheel:
@@ -88,23 +101,29 @@ class Wheel:
 
     def chunks(self, member: str) -> Iterator[bytes]:
         """A member of any size, piece by piece."""
-        with self._reading(f"{member!r} is damaged"), self._zip.open(self._entry(member)) as file:
-            while chunk := file.read(CHUNK):
+        entry, size, crc = self._entry(member), 0, 0
+        stored = self.compressed_chunks(entry)
+        with self._reading(f"{member!r} is damaged"):
+            for chunk in _inflated(stored) if entry.compress_type else stored:
+                if (size := size + len(chunk)) > entry.file_size:
+                    break
+                crc = zlib.crc32(chunk, crc)
                 yield chunk
+            if (size, crc) != (entry.file_size, entry.CRC):
+                raise zipfile.BadZipFile
 
     def compressed_chunks(self, entry: zipfile.ZipInfo) -> Iterator[bytes]:
         """A member as it is stored, for copying into another archive."""
+        descriptor = self._file.fileno()
         with self._reading(f"{entry.filename!r} is damaged"):
-            self._file.seek(entry.header_offset)
-            magic, *lengths = _LOCAL_HEADER.unpack(self._file.read(_LOCAL_HEADER.size))
-            if magic != b"PK\3\4":
-                raise zipfile.BadZipFile
-            self._file.seek(sum(lengths), 1)
-            left = entry.compress_size
-            while left:
-                if not (chunk := self._file.read(min(left, CHUNK))):
+            self._zip.open(
+                entry
+            ).close()  # This holds its own header against the table of contents.
+            header = os.pread(descriptor, _LOCAL_HEADER.size, entry.header_offset)
+            start = entry.header_offset + len(header) + sum(_LOCAL_HEADER.unpack(header))
+            for at in range(start, end := start + entry.compress_size, CHUNK):
+                if len(chunk := os.pread(descriptor, size := min(CHUNK, end - at), at)) < size:
                     raise EOFError
-                left -= len(chunk)
                 yield chunk
 
     def _entry(self, member: str) -> zipfile.ZipInfo:

@@ -83,7 +83,7 @@ class Checks:
     wheels: tuple[Checked, ...]
 
 
-CHECKS = Format("check", 1, Checks, "Run `tfwheels check --json` again.")
+CHECKS = Format("check", Checks, "Run `tfwheels check --json` again.")
 
 
 def some(names: Collection[str], limit: int = 3) -> str:

@@ -143,4 +143,4 @@ def _status(tests: tuple[Trial, ...]) -> Status:
     return "passed" if any(test.name != BENCH_TRIAL for test in tests) else "untested"
 
 
-RECEIPT = Format("receipt", 1, Receipt, "Run `tfwheels test` on the wheel to write a new receipt.")
+RECEIPT = Format("receipt", Receipt, "Run `tfwheels test` on the wheel to write a new receipt.")

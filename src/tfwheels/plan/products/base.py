@@ -5,27 +5,29 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from tfwheels.bazel.tree import Tree
+from tfwheels.bazel.remote import check_flags
 from tfwheels.errors import Error
+from tfwheels.plan import bazel
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.options import Options
 from tfwheels.plan.request import Request, Setup
 from tfwheels.recipe.model import NO_BAZEL, Compiler, Recipe
 from tfwheels.steps.base import Step
 from tfwheels.target import Arch
+from tfwheels.tree import Tree
 
 
 @dataclass(frozen=True)
 class Goal:
     """One wheel or, with no `python`, one archive.
 
-    `afresh` makes it in a workspace of its own, should the shared one spoil it.
+    `isolated` makes it in a workspace of its own, should the shared one give a wheel that fails.
     """
 
     project: str
     python: str
     last: Step
-    afresh: Step | None = None
+    isolated: Step | None = None
 
 
 class Product(Protocol):
@@ -33,12 +35,17 @@ class Product(Protocol):
     memory_per_job: int
     disk: int  # For the compile's output.
     ignores: tuple[str, ...]  # The fields of a recipe that it has no use for.
-    lacks: Mapping[str, str]  # The fields of Options that it refuses, each with a remedy.
+    refused_flags: Mapping[str, str]  # The fields of Options that it refuses, each with a remedy.
     sources: tuple[str, ...]  # What --sources may be.
     refused: Mapping[str, str]  # Why no release of it has an architecture.
 
     def mistakes(self, recipe: Recipe) -> Iterator[Error]:
         """What it cannot do without, and the recipe lacks."""
+
+    def with_options(self, recipe: Recipe, options: Options) -> Recipe:
+        """Check the flags that are meant for the build tool, and apply those that choose it."""
+        check_flags(options.bazel_flags)
+        return bazel.with_version(recipe, options.bazel)
 
     def setups(self, recipe: Recipe, arch: Arch, here: str, options: Options) -> list[Setup]:
         """The ways to build for `arch` on a machine of the architecture `here`, fastest first."""

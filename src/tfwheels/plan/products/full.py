@@ -11,7 +11,7 @@ from tfwheels.bazel import toolchain
 from tfwheels.bazel.configure import LINKING
 from tfwheels.compilers.manylinux import BUILDERS
 from tfwheels.errors import Error
-from tfwheels.plan import bazel, compiler, components, system
+from tfwheels.plan import bazel, compiler, system
 from tfwheels.plan.dependencies import Dependencies
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.mends import MENDS
@@ -26,6 +26,7 @@ from tfwheels.steps.cross_compiler import BUILDER
 from tfwheels.steps.package import Rename
 from tfwheels.steps.repair import Repair
 from tfwheels.steps.requirements import ResolveRequirements
+from tfwheels.steps.sbom import LIBSTDCXX, AddSbom
 from tfwheels.steps.smoke_test import SmokeTest
 from tfwheels.target import ARCHES, Arch
 
@@ -42,7 +43,7 @@ class Full(Product):
     memory_per_job = 3 * 10**9
     disk = 25 * 10**9
     ignores: tuple[str, ...] = ("debian", "no_interpreter", "stubs")
-    lacks = NO_C_LIBRARY
+    refused_flags = NO_C_LIBRARY
     sources = SOURCES
     refused: Mapping[str, str] = {
         "armv7l": "it has no manylinux2014 image to build NumPy and h5py in, and no release after "
@@ -148,9 +149,9 @@ def _wheel(request: Request, inputs: Inputs, dependencies: Dependencies, isolate
     name, version = request.distribution, request.version
     named = Rename(title=f"name {python}", wheel=compiled, name=name, version=version)
     # For a manylinux tag, the newer parts of the C++ library are linked statically.
-    libstdcxx = replace(components.LIBSTDCXX, version=locked.gcc if locked else None)
+    libstdcxx = replace(LIBSTDCXX, version=locked.gcc if locked else None)
     runtimes = [libstdcxx] if request.platform else []
-    listed = components.sbom(request, python, named, compiled, *runtimes)
+    listed = AddSbom.of(request.recipe, python, named, compiled, *runtimes)
     repaired = Repair(
         title=f"repair and check {python}",
         wheel=listed,

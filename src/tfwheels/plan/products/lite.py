@@ -12,9 +12,8 @@ from packaging.version import Version
 
 from tfwheels import payload
 from tfwheels.bazel.python import numpy_range
-from tfwheels.component import Component
 from tfwheels.errors import Error
-from tfwheels.plan import components, headers
+from tfwheels.plan import headers
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.options import Options
 from tfwheels.plan.products.base import Product
@@ -26,6 +25,7 @@ from tfwheels.steps.base import Part, Step
 from tfwheels.steps.compiling import Compiling
 from tfwheels.steps.package import Package
 from tfwheels.steps.repair import Repair
+from tfwheels.steps.sbom import AddSbom, Component
 from tfwheels.steps.smoke_test import SmokeTest
 from tfwheels.target import ARCHES, Arch, find_arch, python_tags
 
@@ -75,7 +75,7 @@ def wheel(request: Request, inputs: Inputs, python: str, module: Part, runtime: 
     target, compiled = request.target.with_numpy(python), module.step
     assert isinstance(compiled, Compiling)
     packaged = _package(request, python, module, compiled.job.tree)
-    listed = components.sbom(request, python, packaged, compiled, runtime)
+    listed = AddSbom.of(request.recipe, python, packaged, compiled, runtime)
     repaired = Repair(title=f"repair and check {python}", wheel=listed, platform=request.platform)
     if not request.can_run(python):
         return repaired

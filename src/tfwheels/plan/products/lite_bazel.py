@@ -20,7 +20,7 @@ _PACKAGE = "tensorflow/lite/python/interpreter_wrapper"
 
 class BazelLite(lite.Lite):
     ignores = ("compilers", "dependencies", "tools")
-    lacks = NO_C_LIBRARY
+    refused_flags = NO_C_LIBRARY
     sources = SOURCES
 
     def mistakes(self, recipe: Recipe) -> Iterator[Error]:

@@ -28,7 +28,7 @@ _NO_BAZEL = "It is built by CMake. Leave that out, or build lite-2.14."
 class CMakeLite(lite.Lite):
     memory_per_job = 10**9
     ignores = ("bazel", "compilers", "dependencies", "gcc", "stubs")
-    lacks = dict.fromkeys(
+    refused_flags = dict.fromkeys(
         ("bazel", "bazel_flags", "remote_cache", "remote_executor", "unit_tests"), _NO_BAZEL
     ) | {"ref": "Check that ref out, and give its folder to --source."}
     sources = ("debian",)

@@ -10,8 +10,7 @@ from tfwheels.errors import Error, Problems
 from tfwheels.plan.request import Request
 from tfwheels.run.preflight import engine, local
 from tfwheels.run.runner import Runner
-from tfwheels.steps.base import Step, only
-from tfwheels.steps.bazel.tree import Verify
+from tfwheels.steps.base import Stage, Step, only
 from tfwheels.steps.fetch import Fetch
 
 # Patches are tried on their sources. Once the build is known to fail, that is worth no long wait.
@@ -31,7 +30,7 @@ def preflight(
         absent = engine.leave if hopeless else engine.start
         checks += engine.checks(request, runner.host, runner.machine, absent)
     problems = [*known, *(check.problem for check in checks if check.problem)]
-    for step in [*local.patched(pending), *only(Verify, pending)]:
+    for step in [*local.patched(pending), *(it for it in pending if it.stage == Stage.CHECK)]:
         if local.patched(runner.pending([step])) and not shutil.which("git"):
             continue
         if problems and not _quick(step, runner):

@@ -12,12 +12,11 @@ from tfwheels.machine import Machine
 from tfwheels.plan.products import product_of
 from tfwheels.plan.request import Request
 from tfwheels.recipe.model import Git
-from tfwheels.run.choose import BAZEL_MEMORY
+from tfwheels.run.choose import TOOL_MEMORY
 from tfwheels.run.preflight import distribution
 from tfwheels.run.preflight.check import Check
 from tfwheels.steps.assemble import Assemble
 from tfwheels.steps.base import Step, only
-from tfwheels.steps.bazel.compile import Compile
 from tfwheels.steps.compiling import Compiling, Configuring
 from tfwheels.steps.fetch import Fetch, Unpack
 from tfwheels.steps.install import Install
@@ -56,8 +55,8 @@ def _programs(request: Request, pending: list[Step]) -> Iterator[Check]:
         yield _program(request.engine)
     if pending and not (request.image or request.setup.brings_compiler):
         yield _program("g++")
-    if only(Compile, pending) and not request.image:
-        yield _program("bash", path="/bin:/usr/bin")  # Bazel looks nowhere else.
+    for step in () if request.image else only(Compiling, pending)[:1]:
+        yield from (_program(name, path="/bin:/usr/bin") for name in step.system_programs)
     if only(Compiling, pending) and not request.image and platform.libc_ver()[0] != "glibc":
         message = "The build's tools need glibc, which this system lacks."
         yield Check("C library", "problem", message, "Add --engine podman or --engine docker.")
@@ -77,7 +76,7 @@ def _program(name: str, path: str | None = None) -> Check:
 
 
 def _memory(request: Request, machine: Machine) -> Check:
-    needed = BAZEL_MEMORY + product_of(request.entry).memory_per_job
+    needed = TOOL_MEMORY + product_of(request.entry).memory_per_job
     message = f"The build needs {human_size(needed)} of memory for one compiler; "
     message += f"there is {human_size(machine.memory)}."
     if machine.memory >= needed:

@@ -7,11 +7,11 @@ from multiprocessing.pool import ThreadPool  # Unlike concurrent.futures, it can
 
 from tfwheels.errors import Error
 from tfwheels.recipe.lock import File, Want, WantConda, WantDebs, WantFile
+from tfwheels.remote.services import Remote, silence
 from tfwheels.run.forecast import Forecast
 from tfwheels.run.preflight.check import Check
 from tfwheels.steps.base import only
-from tfwheels.steps.bazel.analyse import Analyse
-from tfwheels.steps.bazel.remote import Remote, silence
+from tfwheels.steps.compiling import Prefetching
 from tfwheels.steps.smoke_test import SmokeTest
 from tfwheels.store import debian
 from tfwheels.store.download import Downloader
@@ -26,9 +26,9 @@ def checks(ahead: Forecast, mirrors: Mirrors) -> Iterator[Check]:
     files = [*ahead.downloads, *map(_list_for, ahead.unlocked)]
     files += [_ANY_INDEX for step in only(SmokeTest, ahead.pending) if step.index]
     yield from _origins(dict.fromkeys(files), mirrors)
-    if only(Analyse, ahead.pending):
+    for step in only(Prefetching, ahead.pending)[:1]:
         message = "It fetches from addresses in the source, which the build tries before compiling."
-        yield Check("Bazel", "unknown", message)
+        yield Check(step.tool, "unknown", message)
 
 
 def services(remote: Remote) -> Iterator[Check]:

@@ -6,9 +6,11 @@ from dataclasses import dataclass
 
 from tfwheels.bazel.versions import known
 from tfwheels.errors import BRING_BUNDLE, Error, Problems
-from tfwheels.steps.base import Part, Step
-from tfwheels.steps.bazel.configure import Configure, Workspaces
-from tfwheels.steps.commands import Commands, succeeded
+from tfwheels.steps.base import Part
+from tfwheels.steps.bazel.configure import Configure
+from tfwheels.steps.commands import succeeded
+from tfwheels.steps.compiling import Prefetching
+from tfwheels.steps.context import Context
 from tfwheels.steps.results import Results
 
 NO_DOWNLOADS = "--experimental_repository_disable_download"
@@ -40,21 +42,31 @@ class Invocation:
         ]
 
 
-class Analyse(Step):
-    area = None
+class Analyse(Prefetching):
+    tool = "Bazel"
 
     build: Invocation
     unit_tests: tuple[str, ...]
 
-    def run(self, workspaces: Workspaces, results: Results, commands: Commands) -> None:
+    def offline_obstacle(self) -> Error | None:
+        configure = self.build.configure
+        if configure.shell.environment.image or known(configure.bazel.version, NO_DOWNLOADS):
+            return None
+        return Error(
+            f"Bazel {configure.bazel.version} cannot be told to download nothing.",
+            "Use --engine podman or --engine docker, whose containers get no network.",
+        )
+
+    def run(self, context: Context) -> None:
+        commands = context.commands
         build, offline = self.build, commands.host.offline
-        workspace = workspaces.open[build.configure.workspace]
+        workspace = build.configure.opened(context)
         arguments = [
             "--nobuild",
             *known(workspace.tool.version, NO_DOWNLOADS if offline else _RETRIES),
         ]
         arguments += ["--keep_going"] if offline else []  # To name all that the cache lacks.
-        arguments += [*build.options(results), "--", build.target, *self.unit_tests]
+        arguments += [*build.options(context.results), "--", build.target, *self.unit_tests]
         lacking: set[str] = set()
 
         def watch(line: str) -> None:

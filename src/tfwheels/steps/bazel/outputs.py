@@ -8,12 +8,12 @@ from typing import Protocol
 from tfwheels.errors import Error
 from tfwheels.files import remove
 from tfwheels.steps.bazel.analyse import SEE_LOG
-from tfwheels.steps.bazel.workspace import Workspace
+from tfwheels.steps.bazel.workspace import BazelWorkspace
 from tfwheels.steps.commands import Commands
 
 
 class Output(Protocol):
-    def collect(self, workspace: Workspace, out: Path, commands: Commands) -> None: ...
+    def collect(self, workspace: BazelWorkspace, out: Path, commands: Commands) -> None: ...
 
 
 @dataclass(frozen=True)
@@ -22,7 +22,7 @@ class CompiledFiles:
 
     paths: tuple[str, ...]
 
-    def collect(self, workspace: Workspace, out: Path, commands: Commands) -> None:
+    def collect(self, workspace: BazelWorkspace, out: Path, commands: Commands) -> None:
         for path in self.paths:
             (out / path).parent.mkdir(parents=True, exist_ok=True)
             shutil.copy(workspace.tree / "bazel-bin" / path, out / path)
@@ -34,7 +34,7 @@ class WheelScript:
 
     path: str
 
-    def collect(self, workspace: Workspace, out: Path, commands: Commands) -> None:
+    def collect(self, workspace: BazelWorkspace, out: Path, commands: Commands) -> None:
         with workspace.results.scratch() as folder:
             command = workspace.command(f"bazel-bin/{self.path}", out, TMPDIR=str(folder))
             workspace.enter(commands).run(command, "The wheel could not be packaged", SEE_LOG)
@@ -47,7 +47,7 @@ class WheelRule:
 
     folder: str
 
-    def collect(self, workspace: Workspace, out: Path, commands: Commands) -> None:
+    def collect(self, workspace: BazelWorkspace, out: Path, commands: Commands) -> None:
         folder = workspace.tree / "bazel-bin" / self.folder
         for wheel in folder.glob("*.whl"):
             shutil.copyfile(wheel, out / wheel.name)

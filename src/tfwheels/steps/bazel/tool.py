@@ -7,8 +7,8 @@ from pathlib import Path
 from tfwheels.bazel.configure import LINKING
 from tfwheels.bazel.versions import known
 from tfwheels.executor import Command
-from tfwheels.steps.base import Step
-from tfwheels.steps.commands import Commands
+from tfwheels.steps.base import Stage, Step
+from tfwheels.steps.context import Context
 from tfwheels.steps.fetch import Fetch
 from tfwheels.steps.install import Install
 from tfwheels.steps.results import Results
@@ -18,12 +18,11 @@ from tfwheels.store import archives
 
 class InstallBazel(Step):
     area = "tools"
-    kind = "program"
 
     binary: Fetch
 
-    def run(self, out: Path, results: Results) -> None:
-        _install(results.path(self.binary), out)
+    def run(self, context: Context) -> None:
+        _install(context.results.path(self.binary), context.out)
 
 
 class Bootstrap(Step):
@@ -34,19 +33,20 @@ class Bootstrap(Step):
     shell: Shell
     flag: str
 
-    def run(self, out: Path, results: Results, commands: Commands) -> None:
+    def run(self, context: Context) -> None:
+        results = context.results
         jdk = results.path(self.jdk)
         with results.scratch() as folder:
             archives.unpack(results.path(self.dist), folder / "dist", strip=0)
             path = [*self.shell.prepare(folder / "python", results), jdk / "bin"]
             env = {"HOME": str(folder), "USER": "tfwheels", "JAVA_HOME": _java_home(jdk)}
             env |= {"EXTRA_BAZEL_ARGS": self.flag, **LINKING}
-            self.shell.enter(commands, results).run(
+            self.shell.enter(context.commands, results).run(
                 Command(["bash", "compile.sh"], env, folder / "dist", path),
                 "Bazel could not be compiled",
                 "Name a release that has an official binary under `substitutes` in the recipe.",
             )
-            _install(folder / "dist/output/bazel", out)
+            _install(folder / "dist/output/bazel", context.out)
 
 
 @dataclass(frozen=True)
@@ -79,15 +79,17 @@ class StartBazel(Step):
     """Shows that this Bazel runs in this container."""
 
     area = None
+    stage = Stage.TRY_TOOL
 
     bazel: BazelTool
     shell: Shell
 
-    def run(self, results: Results, commands: Commands) -> None:
+    def run(self, context: Context) -> None:
+        results = context.results
         with results.scratch() as home:
             (home / "WORKSPACE").touch()
             argv = [*self.bazel.startup(self.shell, home, results), "--batch", "version"]
-            self.shell.enter(commands, results).run(
+            self.shell.enter(context.commands, results).run(
                 Command(argv, self.bazel.env(home, results), home),
                 f"Bazel does not start in {self.shell.environment.image}",
                 "Under QEMU, Bazel before 5.2 needs QEMU 7.2 or later; --mode cross runs it "

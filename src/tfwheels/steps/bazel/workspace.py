@@ -14,6 +14,7 @@ from tfwheels.steps.reporter import Reporter
 from tfwheels.steps.results import Results
 from tfwheels.steps.sbom import Survey
 from tfwheels.steps.shell import Shell
+from tfwheels.steps.workspaces import Workspace
 from tfwheels.store.slot import Slot
 
 # `bazel shutdown` overlooks a server that is still starting.
@@ -25,9 +26,7 @@ _CACHE_INSIDE = "/tfwheels"
 
 
 @dataclass
-class Workspace:
-    home: Path
-    lock: int
+class BazelWorkspace(Workspace):
     results: Results
     reporter: Reporter
     tool: BazelTool
@@ -37,6 +36,7 @@ class Workspace:
     path: list[Path] = field(default_factory=list)
     volumes: list[Volume] = field(default_factory=list)
     actions: int = 0  # The most that one build here has considered.
+    platform_flags: tuple[str, ...] = ()  # They name the compiler to a remote cache.
     survey: Survey | None = None  # Every Python has the same.
 
     @property
@@ -126,6 +126,8 @@ class Workspace:
 
     def cpu_seconds(self) -> float:
         """Bazel's server is a daemon, so neither it nor its compilers count as our children."""
+        if not self.has_server:
+            return 0
         try:
             pid = int((self.output_base / "server/server.pid.txt").read_text())
             ticks = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()[11:15]

@@ -25,7 +25,7 @@ class _Written:
                 raise ValueError(f"{path} is outside its folder")
 
 
-_WRITTEN = Format("index", 1, _Written, "Write the index to a new folder.")
+_WRITTEN = Format("index", _Written, "Write the index to a new folder.")
 _RECORD = ".tfwheels-index.json"
 REFUSAL = "Nothing was written."
 

@@ -1,15 +1,16 @@
 """Facts read from a TensorFlow tree, without running any of it."""
 
+import ast
 import re
+import warnings
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from packaging.requirements import Requirement
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import Version
 
-from tfwheels.bazel.requirements import declared
-from tfwheels.errors import Error, choices
 from tfwheels.files import read_text
 
 _NUMBER = r"\d+\.\d+\.\d+"
@@ -53,7 +54,7 @@ class Tree:
 
     def requirements(self) -> list[Requirement]:
         """The wheel's, as far as setup.py spells them out."""
-        return declared(self._setup())
+        return _declared(self._setup())
 
     def has_target(self, label: str) -> bool:
         package, _, name = label.removeprefix("//").partition(":")
@@ -77,32 +78,32 @@ class Tree:
             configs += sorted({*_CONFIG.findall(" ".join(own))} - {*configs})
         return used
 
-    def disagreements(self, pin: str, bazel: str, flags: Sequence[str]) -> Iterator[Error]:
-        """`pin` is what the recipe says that the tree pins, and `bazel` the one that will run."""
-        if (pinned := self.bazel_pin()) not in (None, pin):
-            yield Error(
-                f"The recipe pins Bazel {pin}, but the tree's .bazelversion says {pinned}.",
-                f'Write Bazel("{pinned}") in the recipe.',
-            )
-        bounds = self.bazel_range()
-        if bounds and not Version(bounds[0]) <= Version(bazel) <= Version(bounds[1]):
-            yield Error(
-                f"configure.py accepts Bazel {bounds[0]} to {bounds[1]}, and not {bazel}.",
-                "Name a Bazel in that range in the recipe.",
-            )
-        if "--enable_workspace" in flags and not any(self.root.glob("WORKSPACE*")):
-            yield Error(
-                "This tree has no WORKSPACE, and tfwheels does not build with Bzlmod alone.",
-                "Build an earlier commit with --ref.",
-            )
-        configs = self.configs()
-        for name in (flag.partition("=")[2] for flag in flags if flag.startswith("--config=")):
-            if name not in configs:
-                yield Error(f"This tree has no --config={name}.", choices(name, configs))
-
     def _setup(self) -> str:
         return self._read(_SETUP) or self._read(f"{_SETUP}.tpl")
 
     def _read(self, name: str) -> str:
         path = self.root / name
         return read_text(path) if path.is_file() else ""
+
+
+def _declared(setup: str) -> list[Requirement]:
+    """Those in the first list called REQUIRED_PACKAGES. Later ones serve other kinds of wheel."""
+    try:
+        with warnings.catch_warnings(action="ignore"):  # Of escapes that Python no longer likes.
+            statements = ast.parse(setup).body
+    except (SyntaxError, ValueError):
+        return []
+    for statement in statements:
+        match statement:
+            case ast.Assign(targets=[ast.Name(id="REQUIRED_PACKAGES")], value=ast.List(elts=items)):
+                return [each for item in items for each in _requirement(item)]
+    return []
+
+
+def _requirement(item: ast.expr) -> Iterator[Requirement]:
+    match item:
+        case ast.Constant(value=str(text)):
+            with suppress(InvalidRequirement):
+                yield Requirement(text)
+        case ast.IfExp(body=usual) | ast.Call(ast.Name(id="standard_or_nightly"), [usual, _]):
+            yield from _requirement(usual)

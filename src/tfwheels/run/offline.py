@@ -6,47 +6,37 @@ from html import escape
 from itertools import groupby
 from pathlib import Path
 
-from tfwheels.bazel.versions import known
-from tfwheels.bundle.manifest import Manifest
-from tfwheels.bundle.requirements import SmokeRequirements
 from tfwheels.errors import BRING_BUNDLE, Error
 from tfwheels.executor.container import Images
 from tfwheels.files import sha256
 from tfwheels.plan.build import plan
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.request import Request
-from tfwheels.recipe.lock import File, Lock
+from tfwheels.recipe.lock import File
 from tfwheels.run import locks
 from tfwheels.run.build import final_step
 from tfwheels.run.runner import Runner
+from tfwheels.run.smoke_requirements import SmokeRequirements
+from tfwheels.run.supply import Supply
 from tfwheels.steps.base import Step, only
-from tfwheels.steps.bazel.analyse import NO_DOWNLOADS, Analyse
-from tfwheels.steps.bazel.tool import Bootstrap
 from tfwheels.steps.commands import Environment
-from tfwheels.steps.compiling import Configuring
+from tfwheels.steps.compiling import Prefetching
 from tfwheels.steps.fetch import Fetch
 from tfwheels.steps.results import Results
-from tfwheels.steps.sdist import BuildSdist
 from tfwheels.steps.smoke_test import SmokeTest
 
 
-def unstoppable(analyses: list[Analyse]) -> Iterator[Error]:
-    for configure in (step.build.configure for step in analyses[:1]):
-        version = configure.bazel.version
-        if not configure.shell.environment.image and not known(version, NO_DOWNLOADS):
-            yield Error(
-                f"Bazel {version} cannot be told to download nothing.",
-                "Use --engine podman or --engine docker, whose containers get no network.",
-            )
+def unstoppable(steps: Iterable[Step]) -> list[Error]:
+    return [*filter(None, (step.offline_obstacle() for step in only(Prefetching, steps)[:1]))]
 
 
-def prepare(request: Request, runner: Runner, bundled: Manifest | None) -> Iterator[Error]:
+def prepare(request: Request, runner: Runner, supply: Supply) -> Iterator[Error]:
     """Fill the runner's package index, and yield all that the cache lacks.
 
-    What is `bundled` is left out: if that did not arrive, the user is told so already.
+    What the supply holds is left out: if that did not arrive, the user is told so already.
     """
     results, store = runner.results, runner.results.store
-    inputs = Inputs(locks.read(request.entry, store).over(bundled.lock if bundled else Lock()))
+    inputs = Inputs(locks.read(request.entry, store).over(supply.lock))
     planned = plan(request, inputs)
     pending = runner.pending([final_step(goal, runner) for goal in planned.goals])
     files = [step.file for step in only(Fetch, pending) if step.file.sha256]
@@ -55,37 +45,33 @@ def prepare(request: Request, runner: Runner, bundled: Manifest | None) -> Itera
     testing = {SmokeRequirements.group(step) for step in only(SmokeTest, pending) if step.index}
     wheels: list[File] = []
     for needs in (it for it in SmokeRequirements.of(planned) if (it.python, it.target) in testing):
-        if (found := inputs.lock.get(str(needs))) is None:
+        if (found := inputs.lock.get(needs.key)) is None:
             unknown.append(f"the wheels that tests install on Python {needs.python}")
         wheels += found or []
     assert runner.mirrors.offline
     _write_index(runner.mirrors.offline, wheels, results)
 
-    reported = bundled.contents() if bundled else {}
-    lacking = {f for f in (*files, *wheels) if f.sha256 not in reported and not _has(f, results)}
+    lacking = {
+        f for f in (*files, *wheels) if f.sha256 not in supply.hashes and not _has(f, results)
+    }
     for origin, group in groupby(sorted(lacking, key=lambda f: f.name), lambda f: f.origin):
         yield Error(f"Missing, from {origin}: {', '.join(f.filename for f in group)}", BRING_BUNDLE)
     if unknown:
         yield Error("\n".join(["Missing, and in no lock:", *unknown]), BRING_BUNDLE)
-    analyses = only(Analyse, pending)
-    if analyses and not store.repositories.exists() and not bundled:
-        yield Error("Missing: the external repositories that Bazel downloads.", BRING_BUNDLE)
-    yield from unstoppable(analyses)
+    for step in only(Prefetching, pending)[:1]:
+        if not (store.repositories.exists() or supply.hashes):
+            message = f"Missing: the external repositories that {step.tool} downloads."
+            yield Error(message, BRING_BUNDLE)
+    yield from unstoppable(pending)
     for image, environment in containers(pending).items():
         engine = Images(runner.host, environment.engine)
-        brought = bundled and image in (each.name for each in bundled.images)
-        if not (brought or (shutil.which(environment.engine) and engine.id(image))):
+        if not (image in supply.images or (shutil.which(environment.engine) and engine.id(image))):
             yield Error(f"Missing, from {environment.engine}: the image {image}", BRING_BUNDLE)
 
 
 def containers(steps: list[Step]) -> dict[str, Environment]:
-    """By image."""
-    environments = [
-        s.shell.environment for s in steps if isinstance(s, Bootstrap | BuildSdist | Configuring)
-    ]
-    environments += [
-        step.runtime.container for step in only(SmokeTest, steps) if step.runtime.container
-    ]
+    """The containers that these steps run in, by their images."""
+    environments = [each for step in steps for each in step.holds(Environment)]
     return {environment.image: environment for environment in environments if environment.image}
 
 

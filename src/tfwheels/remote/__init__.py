@@ -1,0 +1,1 @@
+"""Caches and executors that are elsewhere: --remote-cache and --remote-executor."""
