@@ -54,7 +54,8 @@ def proofs(session: nox.Session) -> None:
 @nox.session(python=False, default=False)
 def trials(session: nox.Session) -> None:
     """Compile and run real code for each release, architecture and kind of CPU, and record it."""
-    env = {"PYTHONPATH": str(Path(__file__).with_name("tests"))}
+    tests = Path(__file__).with_name("tests")
+    env = {"PYTHONPATH": f"{tests}:{tests / 'fixtures'}"}
     try:
         session.run(sys.executable, "-m", "trials.run", *session.posargs, env=env)
     finally:

@@ -23,7 +23,7 @@ from pathlib import Path
 from tfwheels.bazel.output import Processes, processes
 from tfwheels.files import remove
 
-sys.path.insert(0, str(Path(__file__).parents[1] / "tests"))
+sys.path.insert(0, str(Path(__file__).parents[1] / "tests/fixtures"))
 import buildgrid
 
 PR_SET_CHILD_SUBREAPER = 36

@@ -1,7 +1,7 @@
 """Builds a slice of the real TensorFlow 2.14.1 for x86_64, crosses it to aarch64, and compares.
 
-tests/real_slice.py says what the slice is. Each build is cold. Its CPU time is the kernel's account
-of all its processes, less the steps that download, unpack and install its inputs.
+tests/fixtures/real_slice.py says what the slice is. Each build is cold. Its CPU time is the
+kernel's account of all its processes, less the steps that download, unpack and install its inputs.
 Its Python modules then take the place of upstream's in the released wheel, which trains a model.
 """
 
@@ -34,7 +34,7 @@ def set_up():
         subprocess.run([*apt, *install], stdout=sys.stderr, check=True)
     if Path(sys.prefix).resolve().parent != CHECKOUT:
         os.execv(CHECKOUT / "bootstrap", ["bootstrap", "--dev", "python", *sys.argv])
-    sys.path[0] = str(CHECKOUT / "tests")
+    sys.path[:1] = [str(CHECKOUT / "tests"), str(CHECKOUT / "tests/fixtures")]
 
 
 def build(bench, arch, flags):

@@ -47,7 +47,6 @@ recipe = Recipe(
     source=Release("7.1.3"),
     pythons=("3.9",),
     arches=("aarch64", "ppc64le", "x86_64"),
-    cross=("aarch64",),
     refused={"armv7l": "32 bits"},
     proven={"x86_64": "rehearsed"},
     bazel=Bazel("7.4.1"),

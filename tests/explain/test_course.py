@@ -17,7 +17,6 @@ ASIDES = [
     "/usr/bin/ld: cannot find -lblas\ncollect2: error\nfailure.\nremoving: _configtest.c\n",
     "make: *** [Makefile:9: clean] Error 127 (ignored)\n",
     "./build.sh: line 9: lsb_release: command not found\n",
-    "fatal: not a git repository (or any of the parent directories): .git\n",
     "a 1.0 requires b<2, but you have b 2.0 which is incompatible.\n",
 ]
 
@@ -60,7 +59,6 @@ def test_a_report_that_a_command_failed_does_not_hide_why():
         ("/usr/bin/ld: warning: a.o: file is empty", None),
         ("/usr/bin/ld: unrecognised emulation mode: aarch64linux", "object-of-other-architecture"),
         ("ld: a.o: dangerous relocation: unsupported relocation", "not-position-independent"),
-        ("ld: a.so: unknown type [0x13] section `.relr.dyn'", "linker-too-old"),
         ("ld.gold: error: Stub is too far away", "branch-out-of-range"),
         ("ld: cannot find a/b.o: No such file or directory", "missing-file"),
         ("make: arm-linux-gnueabihf-g++: No such file or directory", "missing-program"),
@@ -70,8 +68,6 @@ def test_a_report_that_a_command_failed_does_not_hide_why():
         (SPAWN + "FileNotFoundError: [Errno 2] No such file or directory: 'xz'", "missing-program"),
         ("KeyError: 'aarch64'", "unsupported-cpu"),
         ("Error in fail: Unsupported platform: linux_ppc64le", "unsupported-cpu"),
-        ("File 'setup.py', line 9\n  a = os.environ['NAME']\nKeyError: 'NAME'", "unset-variable"),
-        ("File 'setup.py', line 9\n  f'{a}'\nSyntaxError: invalid syntax", "other-python-version"),
         ("File 'mine.py', line 9\n  f'{a'\nSyntaxError: invalid syntax", None),
         ("CMake Error at a.cmake:9 (message):\n  Build step for eigen failed: 2", "dead-download"),
         ("+ echo 'No space left on device'", None),

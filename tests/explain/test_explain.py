@@ -49,6 +49,9 @@ IN_CONTEXT = {  # Where the lines before a message decide what it means.
     "TypeError: f() got an unexpected keyword argument 'b'",
     "cmake-package": "CMake Error at FindPackage.cmake:230 (message):\n"
     "  Could NOT find ZLIB (missing: ZLIB_LIBRARY)",
+    "mismatched-package": "File 'site-packages/a/b.py', line 9, in <module>\n  f()\nTypeError: no",
+    "version-not-understood": "File './configure.py', line 9, in convert_version\n  int(a)\n"
+    "ValueError: invalid literal for int() with base 10: '0rc1'",
     "left-out-of-build": "ERROR: BUILD:9:1: Linking tensorflow/cc/ops/gen failed: (Exit 1)\n"
     "libtensorflow_framework.so.2: undefined reference to `tsl::profiler::Start()'",
     "python-too-new": "  def TFE_ContextSetAsync(arg1, async):\n  ^\nSyntaxError: invalid syntax",
@@ -356,7 +359,7 @@ def test_one_endless_line_takes_bounded_memory(tmp_path):
     (diagnosis,) = explain(log)
     _, peak = tracemalloc.get_traced_memory()
     tracemalloc.stop()
-    ((number, text, _),) = diagnosis.lines
+    ((number, text),) = diagnosis.lines
     assert number == 1 and KILLED in text and len(text) < 2000
     assert peak < 10_000_000
 

@@ -215,7 +215,10 @@ def compiled_by(bench, receipt):
         (name,) = (name for name in wheel.namelist() if "libtensorflow_framework" in name)
         content = wheel.read(name)
     comment = ELFFile(io.BytesIO(content)).get_section_by_name(".comment").data().decode()
-    return comment, b"__cxx1112basic_string" in content
+    # The C++ library's own parts have both kinds of string, so this goes by a map of the tree's.
+    is_new, is_old = (b"_Rb_treeI" + name in content for name in (b"NSt7__cxx11", b"Ss"))
+    assert is_new != is_old
+    return comment, is_new
 
 
 @pytest.mark.parametrize(
@@ -289,7 +292,7 @@ def test_on_the_host(bench, mirror):
     assert wheels[0]["build"]["image"] is None
 
 
-def test_a_python_spoilt_by_sharing_is_compiled_afresh(bench, mirror):
+def test_a_python_spoilt_by_sharing_is_compiled_in_a_workspace_of_its_own(bench, mirror):
     """Under a name that tfwheels does not know, the repository keeps the first Python's headers."""
     mirror.release(replace(ERAS["2.4"], edits={"local_config_python": "local_headers"}))
     run = bench.build("mini", *in_image(), "--python=3.8", "--python=3.9")

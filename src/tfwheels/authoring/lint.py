@@ -26,7 +26,7 @@ def lint(entry: Entry) -> None:
     recipe = entry.recipe
     found = [*_source(entry.name, recipe), *_bazel(recipe), *_conda(recipe), *_settings(recipe)]
     found += [*_patches(entry), *_smoke_test(entry), *_lock(entry), *_ignored(entry)]
-    found += _cpus(recipe)
+    found += [*_cpus(recipe), *_base(entry)]
     if found:
         raise Problems(f"{entry.path} has mistakes:", found)
 
@@ -36,6 +36,11 @@ def _ignored(entry: Entry) -> Iterator[Error]:
     for field in product_of(entry).ignores:
         if getattr(recipe, field) not in (None, (), {}, NO_BAZEL):
             yield Error(f"{field}: it has no effect on {recipe.product}.", "Take it out.")
+
+
+def _base(entry: Entry) -> Iterator[Error]:
+    if (stated := entry.recipe.based_on) and not (entry.shipped or entry.base):
+        yield Error(f"based_on: {stated} is none of our recipes.", "Name one, or take it out.")
 
 
 def _cpus(recipe: Recipe) -> Iterator[Error]:

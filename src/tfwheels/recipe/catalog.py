@@ -10,7 +10,7 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from tfwheels.errors import Error, choices
+from tfwheels.errors import Error
 from tfwheels.recipe import patch
 from tfwheels.recipe.dependencies import expanded
 from tfwheels.recipe.load import load
@@ -80,9 +80,6 @@ class Entry:
     def base(self) -> "Entry | None":
         """Our recipe that a user's says that it is based on, or else whose file name it has."""
         ours = {} if self.shipped else {each.name: each for each in _entries_in(_SHIPPED)}
-        if ours and (stated := self.written.based_on) and stated not in ours:
-            message = f"{self.path}: based_on: {stated} is none of our recipes."
-            raise Error(message, choices(stated, sorted(ours)))
         return ours.get(self.written.based_on or Entry(self.path).name)
 
     @property

@@ -9,7 +9,7 @@ import zipfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Self
+from typing import Self, cast
 
 from packaging.metadata import parse_email
 from packaging.requirements import Requirement
@@ -25,16 +25,18 @@ try:
 except ImportError:  # It has wheels only for x86_64 and aarch64.
     import zlib  # type: ignore[no-redef]
 
+_INFLATE_ERROR = cast(type[Exception], zlib.error)
+
 MAX_MEMBERS = 500_000
 MAX_UNPACKED = 50 * 10**9
 MAX_READ = 100 * 10**6  # Of one member held in memory, such as RECORD.
-CHUNK = 2**18
+CHUNK = 2**20
 
 _GET_ANOTHER = "Download or build the wheel again."
 _UNSAFE = "Do not install this wheel. Get it from a source that you trust."
 _MAX_LINK = 4096
-_ENCRYPTED = 0x1
-_LOCAL_HEADER = struct.Struct("<26xHH")  # It ends with the lengths of the name and the extras.
+_ENCRYPTED, _UTF_8 = 0x1, 0x800
+_LOCAL_HEADER = struct.Struct("<4s22xHH")
 _OUTSIDE = re.compile(r"^([A-Za-z]:)?[/\\]|(^|[/\\])\.\.([/\\]|$)")  # Absolute, or with "..".
 _LIBRARY_SCHEME = re.compile(r"[^/\\]+\.data/(?:purelib|platlib)/")
 
@@ -116,11 +118,12 @@ class Wheel:
         """A member as it is stored, for copying into another archive."""
         descriptor = self._file.fileno()
         with self._reading(f"{entry.filename!r} is damaged"):
-            self._zip.open(
-                entry
-            ).close()  # This holds its own header against the table of contents.
-            header = os.pread(descriptor, _LOCAL_HEADER.size, entry.header_offset)
-            start = entry.header_offset + len(header) + sum(_LOCAL_HEADER.unpack(header))
+            name = entry.orig_filename.encode("utf-8" if entry.flag_bits & _UTF_8 else "cp437")
+            header = os.pread(descriptor, _LOCAL_HEADER.size + len(name), entry.header_offset)
+            magic, named, extras = _LOCAL_HEADER.unpack_from(header)
+            if (magic, named, header[_LOCAL_HEADER.size :]) != (b"PK\3\4", len(name), name):
+                raise zipfile.BadZipFile
+            start = entry.header_offset + len(header) + extras
             for at in range(start, end := start + entry.compress_size, CHUNK):
                 if len(chunk := os.pread(descriptor, size := min(CHUNK, end - at), at)) < size:
                     raise EOFError
@@ -138,7 +141,7 @@ class Wheel:
             yield
         except (
             zipfile.BadZipFile,
-            zlib.error,
+            _INFLATE_ERROR,
             struct.error,
             EOFError,
             NotImplementedError,

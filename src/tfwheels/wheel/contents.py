@@ -1,12 +1,15 @@
 """One pass over a wheel's members, in memory that does not grow with their size."""
 
+import heapq
 import itertools
 import posixpath
 import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
+from functools import partial
+from multiprocessing.pool import ThreadPool
 from tempfile import SpooledTemporaryFile
-from typing import IO
+from typing import IO, NamedTuple
 
 from tfwheels.wheel import record
 from tfwheels.wheel.archive import Wheel
@@ -35,32 +38,49 @@ class Contents:
     from_old_protoc: list[str] = field(default_factory=list)
 
 
+class _Member(NamedTuple):
+    row: record.Row
+    elf: Elf | None = None
+    is_for_numpy_1: bool = False
+    is_from_old_protoc: bool = False
+    needs_new_protobuf: bool = False
+
+
 def read_contents(wheel: Wheel) -> Contents:
-    contents, needs_new_protobuf = Contents(), False
-    for name in wheel.names:
-        rest = wheel.chunks(name)
-        first = next(rest, b"")
-        chunks = itertools.chain([first], rest)
-        if first.startswith(MAGIC):
-            # An ELF file's tables point back and forth, and a compressed stream cannot seek.
-            with SpooledTemporaryFile(_IN_MEMORY) as file:
-                contents.rows[name] = record.row_of(_copied(chunks, file))
-                try:
-                    _add_binary(contents, name, file)
-                except BrokenElfError as error:
-                    raise wheel.error(f"{name!r} is a broken ELF file: {error}") from error
-        else:
-            contents.rows[name] = record.row_of(chunks)
-            if (
-                name.endswith("_pb2.py")
-                and _OLD_PROTOC in first
-                and not _LATER_PROTOC.search(first)
-            ):
-                contents.from_old_protoc.append(name)
-            needs_new_protobuf |= name.endswith("_pb2.py") and b"import runtime_version" in first
-    if needs_new_protobuf:  # A cap would break those modules, so it would mend nothing for certain.
-        contents.from_old_protoc.clear()
-    return contents
+    """Most of TensorFlow is in two libraries, which a second thread reads meanwhile."""
+    sizes = {entry.filename: entry.file_size for entry in wheel.entries}
+    largest = heapq.nlargest(2, wheel.names, key=sizes.__getitem__)
+    with ThreadPool(1) as pool:
+        ahead = {name: pool.apply_async(_read, (wheel, name)) for name in largest}
+        read = {name: _read(wheel, name) for name in wheel.names if name not in ahead}
+        members = {name: read.get(name) or ahead[name].get() for name in wheel.names}
+    # With modules of both kinds, a cap on protobuf would break some, and so mend nothing.
+    can_cap = not any(each.needs_new_protobuf for each in members.values())
+    return Contents(
+        {name: each.row for name, each in members.items()},
+        {name: each.elf for name, each in members.items() if each.elf},
+        [name for name, each in members.items() if each.is_for_numpy_1],
+        [name for name, each in members.items() if each.is_from_old_protoc and can_cap],
+    )
+
+
+def _read(wheel: Wheel, name: str) -> _Member:
+    rest = wheel.chunks(name)
+    first = next(rest, b"")
+    chunks = itertools.chain([first], rest)
+    if first.startswith(MAGIC):
+        # An ELF file's tables point back and forth, and a compressed stream cannot seek.
+        with SpooledTemporaryFile(_IN_MEMORY) as file:
+            try:
+                return _binary(name, record.row_of(_copied(chunks, file)), file)
+            except BrokenElfError as error:
+                raise wheel.error(f"{name!r} is a broken ELF file: {error}") from error
+    generated = first if name.endswith("_pb2.py") else b""
+    return _Member(
+        record.row_of(chunks),
+        is_from_old_protoc=_OLD_PROTOC in generated and not _LATER_PROTOC.search(generated),
+        needs_new_protobuf=b"import runtime_version" in generated,
+    )
 
 
 def _copied(chunks: Iterable[bytes], file: IO[bytes]) -> Iterator[bytes]:
@@ -69,14 +89,12 @@ def _copied(chunks: Iterable[bytes], file: IO[bytes]) -> Iterator[bytes]:
         yield chunk
 
 
-def _add_binary(contents: Contents, name: str, file: IO[bytes]) -> None:
+def _binary(name: str, row: record.Row, file: IO[bytes]) -> _Member:
     if not (elf := read_elf(file, module=posixpath.basename(name).partition(".")[0])):
-        return
-    contents.binaries[name] = elf
+        return _Member(row)
+    has = partial(contains, file, start=0, size=file.seek(0, 2))
     if name.startswith("numpy/_core/_multiarray_umath."):
-        stated = [n for n in (2, 3, 4) if contains(file, _NUMPY_BASELINE % n, 0, file.seek(0, 2))]
-        contents.binaries[name] = replace(elf, stated_level=max(stated, default=1))
-    if "PyImport_ImportModule" in elf.imports:
-        size = file.seek(0, 2)
-        if contains(file, _NUMPY_1, 0, size) and not contains(file, _NUMPY_2, 0, size):
-            contents.built_for_numpy_1.append(name)
+        levels = [level for level in (2, 3, 4) if has(_NUMPY_BASELINE % level)]
+        elf = replace(elf, stated_level=max(levels, default=1))
+    is_for_numpy_1 = "PyImport_ImportModule" in elf.imports and has(_NUMPY_1) and not has(_NUMPY_2)
+    return _Member(row, elf, is_for_numpy_1)

@@ -25,7 +25,10 @@ def commands(files: Sequence[str], pip: str = "pip") -> list[str]:
 
 
 def script(dists: Sequence[Distribution], locate: Callable[[Distribution], str]) -> Iterator[str]:
-    """For each wheel that no other here brings in, a comment and then its commands."""
+    """For each wheel that no other here brings in, a comment and then its commands.
+
+    `locate` gives a wheel's URL. uv takes one that ends in a hash only after the project's name.
+    """
     projects: dict[str, list[Distribution]] = {}
     for dist in sorted(dists, key=_rank):
         projects.setdefault(dist.name, []).append(dist)
@@ -39,7 +42,8 @@ def script(dists: Sequence[Distribution], locate: Callable[[Distribution], str])
         for python, arch in product(sorted(pythons), sorted(arches)):
             where = f", for Python {python}" * bool(python) + f", on {arch}" * bool(arch)
             yield f"# To install {root.name} {root.version}{where}:"
-            yield from commands([*map(locate, _closure(root, projects, python, arch))])
+            files = _closure(root, projects, python, arch)
+            yield from commands([f"{each.name} @ {locate(each)}" for each in files])
 
 
 def _closure(

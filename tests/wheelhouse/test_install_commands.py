@@ -1,5 +1,6 @@
 """Each printed command installs our bytes, though the main index has namesakes of them."""
 
+import re
 import sys
 from pathlib import Path
 from types import SimpleNamespace
@@ -58,7 +59,7 @@ def test_each_wheel_gets_the_dependencies_of_its_own_python_and_machine(make):
     wheels += [make("h5py", "4.0", tag=tags[0]), make("six"), make("plots")]
     lines = list(script(read_distributions(wheels)[0], lambda dist: dist.filename))
     assert lines[0] == "# To install demo 1.0, for Python 3.9, on aarch64:"
-    assert [line.split()[2:] for line in lines[2::3]] == [
+    assert [re.findall(r"@ (\S+)'", line) for line in lines[2::3]] == [
         *([f"demo-1.0-{it}.whl", f"h5py-3.1-{it}.whl", "six-1.0-py3-none-any.whl"] for it in tags),
         ["plots-1.0-py3-none-any.whl"],
     ]
