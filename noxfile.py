@@ -28,7 +28,7 @@ def lint(session: nox.Session) -> None:
 
 @nox.session(python=False, default=False)
 def tables(session: nox.Session) -> None:
-    """Write the tables of recipes in docs/tested.md and docs/releases.md."""
+    """Write the docs' tables of recipes, boards and CPUs."""
     session.run(sys.executable, "scripts/tables.py")
 
 

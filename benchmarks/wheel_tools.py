@@ -9,6 +9,7 @@ children included. docs/wheels.md names the wheel behind its figures.
 import argparse
 import json
 import os
+import platform
 import shutil
 import statistics
 import subprocess
@@ -44,7 +45,7 @@ def run(*arguments: str | Path) -> Cost:
         _, status, usage = os.wait4(process.pid, 0)
         out.seek(0)
         err.seek(0)
-        if status:
+        if status and "check" not in arguments:  # It exits with 1 for any finding.
             sys.exit(f"{' '.join(map(str, arguments))} failed:\n{out.read()}{err.read()}")
         return Cost(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1024, out.read())
 
@@ -88,8 +89,9 @@ def compare(wheel: Path, scratch: Path) -> None:
     standard = {
         "check": ("auditwheel show", run("auditwheel", "show", "--json", wheel)),
         "rename": ("wheel unpack + pack", unpack_and_pack(wheel, scratch)),
-        "repair": ("auditwheel repair", run("auditwheel", "repair", "-w", scratch, wheel)),
     }
+    if platform.machine() in wheel.name:  # auditwheel repairs no other.
+        standard["repair"] = "auditwheel repair", run("auditwheel", "repair", "-w", scratch, wheel)
     costs = {verb: ours(verb, wheel, scratch, OUR_RUNS) for verb in standard}
 
     # In a process of its own, since a child's peak memory starts from its parent's.
@@ -112,6 +114,6 @@ def compare(wheel: Path, scratch: Path) -> None:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("wheel", type=Path, help="A TensorFlow wheel that passes `check`.")
+    parser.add_argument("wheel", type=Path, help="A TensorFlow wheel.")
     with tempfile.TemporaryDirectory() as folder:
         compare(parser.parse_args().wheel, Path(folder))

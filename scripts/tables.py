@@ -1,4 +1,4 @@
-"""Writes the docs' tables of recipes. With --check, names the pages that are out of date."""
+"""Writes the docs' tables of recipes, boards and CPUs. With --check, names the stale pages."""
 
 import os
 import re
@@ -10,6 +10,7 @@ from tfwheels.recipe import catalog
 from tfwheels.recipe.model import Release
 from tfwheels.recipe.requirements import numpy_pin, project
 from tfwheels.recipe.validate import PROOFS
+from tfwheels.target import boards, cpus
 
 CHECKOUT = Path(__file__).parents[1]
 ARCHES = ("aarch64", "x86_64", "ppc64le", "armv7l", "riscv64")
@@ -36,6 +37,19 @@ def trials():
         rows[cell.name][cell.arch, cell.cpu] = verdict(cell, results)
     for name, verdicts in rows.items():
         yield name, *(verdicts.get(column, "refused") for column in columns)
+
+
+def board_list():
+    yield "`--board`", "Architecture", "CPU"
+    for name, board in boards.boards().items():
+        yield f"`{name}`", board.arch, board.cpu or ""
+
+
+def cpu_list():
+    yield "Architecture", "Values of `--cpu`"
+    for arch in ARCHES:
+        if names := [f"`{cpu.name}`" for cpu in cpus.cpus(arch)]:
+            yield arch, ", ".join(names)
 
 
 def toolchain(recipe):
@@ -106,6 +120,7 @@ def stale():
     full = {name: entry for name, entry in every.items() if entry.recipe.product == "tensorflow"}
     tables = {
         CHECKOUT / "docs/tested.md": [support(every), trials()],
+        CHECKOUT / "docs/targets.md": [board_list(), cpu_list()],
         CHECKOUT / "docs/releases.md": [
             grouped(full, toolchain, "glibc", "x86_64", "aarch64", "ppc64le"),
             grouped(full, bazel, "Bazel"),
@@ -126,6 +141,6 @@ if __name__ == "__main__":
     pages = dict(stale())
     if pages and "--check" in sys.argv:
         names = ", ".join(path.name for path in pages)
-        raise SystemExit(f"The tables of {names} differ from the recipes. Run `nox -s tables`.")
+        raise SystemExit(f"The tables of {names} are out of date. Run `nox -s tables`.")
     for path, text in pages.items():
         path.write_text(text, encoding="utf-8")

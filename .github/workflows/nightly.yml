@@ -1,7 +1,7 @@
 # Builds the current releases each night, and keeps the wheels as artifacts.
 #
 # Full TensorFlow is built for the recipes in the repository variable RECIPES, or else for the
-# newest release. docs/hosted-ci.md has the other settings.
+# newest release. docs/how-to/hosted-ci.md has the other settings.
 name: nightly
 
 on:

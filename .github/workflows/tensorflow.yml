@@ -2,7 +2,7 @@
 #
 # GitHub ends a job after six hours, which is less than a build takes. So the build is a chain of
 # stages. Each stops in time and saves what it has compiled, and the next one goes on from there.
-# The stages that follow the one that finishes are skipped. docs/hosted-ci.md has the settings.
+# The stages that follow the one that finishes are skipped. docs/how-to/hosted-ci.md has the settings.
 name: tensorflow
 
 on:

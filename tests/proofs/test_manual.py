@@ -1,4 +1,4 @@
-"""The README's first commands and the walkthroughs, run as written on the real lite-2.22.
+"""The README's first commands and the how-tos, run as written on the real lite-2.22.
 
 They share the user's cache, so only the first to run compiles.
 """
@@ -31,8 +31,8 @@ def blocks(page, heading):
     return found
 
 
-def walkthrough(heading):
-    return blocks("docs/walkthroughs.md", heading)
+def how_to(page, heading):
+    return blocks(f"docs/how-to/{page}.md", heading)
 
 
 @pytest.fixture(scope="module")
@@ -76,14 +76,14 @@ def test_the_readme(shell, system, tmp_path):
 
 
 def test_onto_a_raspberry_pi(shell, system, tmp_path):
-    (script,) = walkthrough("Onto a Raspberry Pi")
+    (script,) = how_to("board", "Build and install")
     said = shell(script, commands=board.commands(system, tmp_path / "pi"))
     assert "verdict: will install and import on raspberry-pi-4" in said
     assert "manylinux2014_aarch64" in installed(tmp_path / "pi")
 
 
 def test_a_private_index_with_a_nightly_build(shell, tmp_path):
-    (script,) = walkthrough("A private index with a nightly build")
+    script = "".join(how_to("private-index", "Upload to a server"))
     (served := tmp_path / "served").mkdir()
     app = pypiserver.app(
         roots=[served],
@@ -100,14 +100,18 @@ def test_a_private_index_with_a_nightly_build(shell, tmp_path):
         at_night = shell(table.read_text().split(maxsplit=5)[5], cwd="/", PATH="/usr/bin:/bin")
         server.shutdown()
     assert "Uploaded" in first and "Uploaded" not in at_night
-    assert f"pip install tflite-runtime=={VERSION}" in at_night
+    assert f"pip install 'tflite-runtime @ {index}" in at_night
+    assert PASSWORD not in (tmp_path / "nightly/run").read_text() + first
+    shell(*how_to("private-index", "Or write a folder"))
+    assert (tmp_path / "site/tflite-runtime/index.html").exists()
     assert [each.name for each in served.iterdir()] == [
         receipt(tmp_path / "nightly/wheelhouse")["wheel"]
     ]
 
 
 def test_an_offline_site(shell, tmp_path):
-    outside, inside = walkthrough("An offline site")
+    (outside,) = how_to("power-offline", "Where there is a network")
+    (inside,) = how_to("power-offline", "At the site")
     printed = shell(outside)
     said = shell(inside, "unshare", "--map-current-user", "--net")
     (tmp_path / "lite.tar").unlink()
@@ -116,7 +120,7 @@ def test_an_offline_site(shell, tmp_path):
 
 
 def test_a_patch_of_your_own(shell, tmp_path):
-    (script,) = walkthrough("A patch of your own")
+    (script,) = how_to("own-patch", "Make the patch and build")
     shell(script)
     made = receipt(tmp_path / "patched")
     assert made["status"] == "passed" and "+" in made["wheel"]

@@ -143,8 +143,9 @@ def test_a_copy_keeps_our_lock_and_an_unrelated_recipe_does_not(own, tmp_path):
 
 def test_a_recipe_says_which_of_ours_it_is_based_on(own):
     assert all(it.written.based_on == name for name, it in catalog.entries().items())
-    with pytest.raises(Error, match="none of our recipes"):
+    with pytest.raises(Error) as raised:
         lint(own("tf_2_6", "mine", 'based_on="2.6"', 'based_on="2.60"'))
+    assert "2.60 is none of our recipes" in raised.value.errors[0].message
 
 
 def test_locking_a_patch_release_keeps_the_hashes_of_the_whole_line(own, tmp_path, in_process):

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 from contextlib import closing
 from pathlib import Path, PurePosixPath
 
+from debian.arfile import ArError
 from debian.debfile import DebFile
 
 from tfwheels.errors import Error
@@ -47,7 +48,7 @@ def install(debs: Iterable[Path], root: Path) -> None:
     """Lay the files out with a merged /usr. Links are made last, and all lead within `root`."""
     links = {root / name: root / "usr" / name for name in _MERGED}
     for deb in debs:
-        with closing(DebFile(deb)) as package, package.data.tgz() as tar:
+        with closing(_opened(deb)) as package, package.data.tgz() as tar:
             for member in tar:
                 path = _within(root, member.name)
                 if member.issym():
@@ -78,3 +79,10 @@ def _with_plain_mffs(code: bytes) -> bytes:
 def _within(root: Path, name: str) -> Path:
     parts = PurePosixPath(os.path.normpath(f"/{name.lstrip('/')}")).parts[1:]
     return root.joinpath("usr" if parts and parts[0] in _MERGED else "", *parts)
+
+
+def _opened(deb: Path) -> DebFile:
+    try:
+        return DebFile(deb)
+    except (ArError, OSError) as error:
+        raise Error(f"{deb.name} is not a Debian package.", "Use another Debian mirror.") from error

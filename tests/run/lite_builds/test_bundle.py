@@ -140,7 +140,7 @@ def test_what_stops_a_bundle_is_listed_before_any_download(site, tfwheels, tmp_p
     flags = ["--out", tmp_path, "--python=2.7", "--image=localhost/a@sha256:0", "--engine=podman"]
     done = tfwheels("bundle", "mini", *flags, env=site.env)
     assert done.returncode == 1
-    for reason in ("Python 2.7 is not in", "not a file that you can write", "named by its digest"):
+    for reason in ("Python 2.7 is not in", "is not a file", "named by its digest"):
         assert reason in done.stderr
     flags = ["--out=b.tar", "--arch=aarch64", "--mode=native", "--sources=upstream"]
     assert "runs aarch64 programs" in tfwheels("bundle", "mini", *flags, env=site.env).stderr

@@ -89,6 +89,6 @@ def test_another_machines_failure_is_kept_and_shown(tfwheels, site, tmp_path):
 def test_a_wheel_that_ends_early_or_does_not_install_has_failed(
     tfwheels, site, tmp_path, code, headers, said
 ):
-    wheel = make_wheel(tmp_path, {"demo.py": code}, tag="cp312-none-any", headers=headers)
+    wheel = make_wheel(tmp_path, {"demo.py": code}, tag="cp312-cp312-linux_x86_64", headers=headers)
     assert said in tfwheels("test", wheel, env=site.env).stderr
     assert receipt(tmp_path, wheel)["status"] == "failed"

@@ -30,9 +30,9 @@ def test_a_tuned_wheel_names_its_cpu_and_is_tested_on_it(site, tmp_path):
 
 def test_an_instruction_beyond_the_promise_fails_the_test(site, tmp_path):
     # AMD's, until Zen. Left to itself, GCC would fuse nothing in a sum of products.
-    beyond = ("-mfma4", "-mno-fma", "--param=avoid-fma-max-bits=0")
-    flags = (f"--bazel-flag=--copt={flag}" for flag in beyond)
-    done = site.build(tmp_path, "--cpu=x86-64-v3", "--python=3.12", *flags, status=1)
+    (hidden := tmp_path / "flags").write_text("-mfma4 -mno-fma --param=avoid-fma-max-bits=0")
+    flag = f"--bazel-flag=--copt=@{hidden}"  # Only the compiler reads it.
+    done = site.build(tmp_path, "--cpu=x86-64-v3", "--python=3.12", flag, status=1)
 
     assert "failed its test on x86-64-v3 (signal 4)" in done.stderr
     assert not list(tmp_path.glob("*.whl"))
