@@ -257,8 +257,9 @@ def test_what_the_tree_rules_out_is_left_out_and_a_guess_is_called_one(tmp_path)
         "numpy==1.22",
         "wheel",
     ]
-    assert "NumPy 1.22 for Python 3.11 is a guess" in adapter.notes[0]
-    assert "Left out h5py==3.1.0, as the tree requires h5py~=3.7" in adapter.notes[1]
+    assert "left out ppc64le" in adapter.notes[0]
+    assert "NumPy 1.22 for Python 3.11 is a guess" in adapter.notes[1]
+    assert "Left out h5py==3.1.0, as the tree requires h5py~=3.7" in adapter.notes[2]
     (tmp_path / "requirements_lock_3_9.txt").touch()
     target, python = misfits(new, tree)
     assert f"It has //{PIP}:wheel" in target.message and "hermetic_python" in python.remedy

@@ -123,7 +123,7 @@ def test_a_hunk_that_does_not_fit_is_named_and_nothing_changes(trees):
     (trees / "p").write_bytes(text := shell("cd new; git diff", trees))
     before = snapshot(write(trees / "out", {"tf/a b.cc": LONG.replace("27", "other")}))
     number = text.decode().partition("@@ -25")[0].count("\n") + 1
-    assert f"the hunk at line {number} does not match tf/a b.cc" in apply(
+    assert f"the hunk at line {number} of the patch does not match tf/a b.cc" in apply(
         trees / "p", trees / "out"
     )
     assert snapshot(trees / "out") == before

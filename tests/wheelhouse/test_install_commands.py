@@ -63,3 +63,10 @@ def test_each_wheel_gets_the_dependencies_of_its_own_python_and_machine(make):
         *([f"demo-1.0-{it}.whl", f"h5py-3.1-{it}.whl", "six-1.0-py3-none-any.whl"] for it in tags),
         ["plots-1.0-py3-none-any.whl"],
     ]
+
+
+def test_only_the_newest_edit_of_a_release_gets_commands(make):
+    marks = ("", "+patched.20261231.ff", "+patched.20270101.0a", "+avx2.patched.20261231.ff")
+    dists = read_distributions([make(version=f"1.0{mark}") for mark in marks])[0]
+    comments = list(script(dists, lambda dist: dist.filename))[::3]
+    assert {line.split()[4] for line in comments} == {f"1.0{it}:" for it in marks if it != marks[1]}

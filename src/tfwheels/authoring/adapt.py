@@ -57,6 +57,8 @@ class Adapter:
     def recipe(self, source: Release, patches: tuple[str, ...]) -> Recipe:
         old, bazel = self.old, self._bazel()
         arches = tuple(arch for arch in _ARCHES if arch in old.arches) or _ARCHES
+        for arch in (each for each in old.arches if each not in arches):
+            self.notes.append(f"arches: left out {arch}, as each release needs its own work there.")
         new = Recipe(
             source=source,
             pythons=self._pythons(),

@@ -57,6 +57,8 @@ def draft(version: str, given: Path | None, runner: Runner) -> Draft:
         based_on = entry.name if entry.shipped else nearest.written.based_on
         recipe = replace(adapter.recipe(source, patches), based_on=based_on)
         notes = [*adapter.notes, *_disputed(lock, nearest)]
+        if entry.name in catalog.entries():
+            notes.append(f"This recipe now takes the place of our own {entry.name}.")
         misfits = list(adapt.misfits(recipe, tree))
         lock, unlocked = _lock(_Unwritten(entry.path, recipe, scratch), lock, runner)
     catalog.vacant(entry.path.stem)  # Still, after all those downloads?
@@ -127,9 +129,10 @@ def _lock(entry: "_Unwritten", start: Lock, runner: Runner) -> tuple[Lock, list[
     except Problems as problems:
         gaps += problems.errors
     stated = LOCK.read(entry.lock_path)
-    fetches = [Inputs(stated).fetch(WantFile(file.name)) for file in stated.files]
+    ours = locks.merged(*entry.inherited_locks).files
+    hashed = {file.name: file for file in stated.files if file in ours}
+    fetches = [Inputs(stated).fetch(WantFile(it.name)) for it in stated.files if it not in ours]
     runner.announce_downloads([*fetches])
-    hashed = {}
     for fetch in fetches:
         try:
             runner.ensure(fetch)

@@ -32,7 +32,8 @@ def relock(entry: Entry, host: Arch, runner: Runner, *, upgrade: bool) -> tuple[
     whole = needed(entry, lock.over(known))
     LOCK.write(path, whole.without(locks.merged(*entry.locks[1:])))
     if problems:
-        raise Problems(f"{path} has all but these, which their first build will record:", problems)
+        gaps = "lacks these. You can build all the same, and the first build records them:"
+        raise Problems(f"{path} was written, but {gaps}", problems)
     return path, whole
 
 

@@ -196,6 +196,7 @@ def _with_line(said: str, lines: list[_Line], root: Path) -> str:
         if failed and _path(old, new, root) == (failed[1] or failed[3]):
             hunks = (it for it in lines[new.number :] if re.match(rf"@@ -{failed[2]}\b", it.text))
             if failed[1]:
-                return f"the hunk at line {next(hunks, old).number} does not match {failed[1]}"
+                number = next(hunks, old).number
+                return f"the hunk at line {number} of the patch does not match {failed[1]}"
             return said if said.endswith("does not apply") else f"line {old.number}: {said}"
     return said

@@ -103,6 +103,8 @@ class _Chooser:
             why = refused.get(arch.name, "its recipe does not list it")
             nearest = nearest_for(self.entry, arch.name)
             other = f"build {nearest.name}, the nearest that is" if nearest else "another recipe"
+            if nearest and nearest.name == self.entry.name:
+                other = f"add it to {self.entry.path}, which takes the place of our {nearest.name}"
             raise Error(
                 f"{self.entry.name} is not built for {arch.name}: {why}.",
                 f"Choose from {', '.join(recipe.arches)}, or {other}.",

@@ -95,7 +95,7 @@ class _Attempt:
         self._note(result.status == 0 and finished and not broken, facts)
 
         failure = f"{self.wheel.name} failed its test on {self._cpu}"
-        remedy = "Do not ship it. `tfwheels check` and the log may show why."
+        remedy = "Do not ship it. The log shows why. If you patched the source, look there first."
         succeeded(result, failure, remedy)
         if not finished:
             raise Error(f"{failure}: it exited with status 0 before the test's end.", remedy)

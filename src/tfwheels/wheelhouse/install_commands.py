@@ -34,8 +34,8 @@ def script(dists: Sequence[Distribution], locate: Callable[[Distribution], str])
         projects.setdefault(dist.name, []).append(dist)
     required = {name for dist in dists for name in dist.requires}
     wanted = [dist for dist in sorted(dists, key=_rank) if dist.name not in required] or dists
-    # Of several builds of one version, the one with the highest build tag comes last, and stays.
-    for root in {(dist.name, dist.version, dist.tags): dist for dist in wanted}.values():
+    # Of several builds of one release, the latest edit or highest build tag comes last, and stays.
+    for root in {(it.name, _unedited(it.version), it.tags): it for it in wanted}.values():
         others = [each for name in root.requires for each in projects.get(name, ())]
         pythons = {_python(root)} - {_ANY} or {*map(_python, others)} - {_ANY} or {_ANY}
         arches = {_arch(root)} - {_ANY} or {*map(_arch, others)} - {_ANY} or {_ANY}
@@ -64,6 +64,10 @@ def _closure(
             if name not in (each.name for each in chosen):
                 chosen += fitting[-1:]
     return chosen
+
+
+def _unedited(version: Version) -> str:
+    return "".join(str(version).partition("patched")[:2])
 
 
 def _rank(dist: Distribution) -> tuple[str, Version, BuildTag]:

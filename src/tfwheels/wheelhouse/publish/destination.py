@@ -155,7 +155,7 @@ def _choose(name: str, url: str, config_file: str) -> tuple[Address, dict[str, s
         raise Error(
             f"{config_file} gives no address for a repository named {name}.",
             "It needs a section with `repository = URL`, listed in [distutils] index-servers. "
-            + choices(name, sections),
+            "--config-file names another file. " + choices(name, sections),
         )
     address = Address.parse(url, f"The repository of [{name or 'pypi'}] in {config_file}")
     if not name and _pypi_site(address):

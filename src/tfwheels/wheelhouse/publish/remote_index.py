@@ -53,6 +53,9 @@ class RemoteIndex:
                     self._projects()
                 except UnreadableIndex:
                     self._index = guess
+                    if guess.url.endswith("/simple/simple/"):
+                        remedy = "Take simple/ off the end of the upload address."
+                        raise UnreadableIndex(error.message, remedy) from None
                     raise error from None
 
     def confirm_absent(self, project: str) -> None:
