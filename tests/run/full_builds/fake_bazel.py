@@ -4,8 +4,10 @@ Each call is noted in the workspace. `--define=fault=NAME` makes it go wrong in 
 """
 
 import json
+import os
 import re
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -56,6 +58,11 @@ def main():
         print(*sys.argv[sys.argv.index(verb) :], file=calls)
     if verb == "build" and "--nobuild" not in sys.argv:
         build(base)
+    elif verb == "build":  # As rules_python starts pip.
+        isolated = ["--isolated"] * (os.environ.get("RULES_PYTHON_PIP_ISOLATED") != "0")
+        if option("define=fault") == "pip":
+            wanted = ["download", "--no-deps", f"--dest={base}/fetched", "numpy"]
+            sys.exit(subprocess.call([sys.executable, "-m", "pip", *isolated, *wanted]))
     elif option("define=fault") == "query" and verb == "cquery":
         sys.exit("ERROR: the query went wrong")
     elif verb == "cquery":

@@ -115,3 +115,11 @@ def test_no_log_or_receipt_has_a_mirrors_password(run, mirrors, tmp_path):
         done = run("build", "hermetic", HOST, "--python=3.9", TFWHEELS_PYPI_MIRROR=index)
     kept = [*tmp_path.glob("cache/logs/*/*"), *tmp_path.glob("**/*.json")]
     assert "s3cr3t" not in done.stderr + done.stdout + "".join(map(Path.read_text, kept))
+
+
+def test_the_pip_that_bazel_runs_uses_the_sites_index(run, tmp_path):
+    """Only that index has a NumPy 1.0."""
+    run("build", "hermetic", "--engine=host", "--python=3.9", "--bazel-flag=--define=fault=pip")
+    (fetched,) = tmp_path.glob("cache/work/*/bazel/fetched/*")
+    assert fetched.name == "numpy-1.0-py3-none-any.whl"
+    assert not list(tmp_path.glob("cache/work/*/pip"))

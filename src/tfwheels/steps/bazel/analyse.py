@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from tfwheels.bazel.versions import known
 from tfwheels.errors import BRING_BUNDLE, Error, Problems
 from tfwheels.steps.base import Part
+from tfwheels.steps.bazel import pip
 from tfwheels.steps.bazel.configure import Configure
 from tfwheels.steps.commands import succeeded
 from tfwheels.steps.compiling import Prefetching
@@ -72,7 +73,10 @@ class Analyse(Prefetching):
         def watch(line: str) -> None:
             lacking.update(f"@{a or b}" for a, b in _UNFETCHED.findall(line))
 
-        result = workspace.bazel(commands, "build", *arguments, downloads=True, on_line=watch)
+        with pip.settings(workspace.home / "pip", context) as env:
+            result = workspace.bazel(
+                commands, "build", *arguments, downloads=True, env=env, on_line=watch
+            )
         if result.status != 0 and offline and lacking:
             lack = f"Bazel's cache lacks {', '.join(sorted(lacking))}."
             error = Error(f"{lack}\nlog: {commands.log_file.name}", BRING_BUNDLE)

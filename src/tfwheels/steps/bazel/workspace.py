@@ -1,13 +1,14 @@
 """A working copy of the tree with Bazel's output beside it. Every Python of a run shares it."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from tfwheels.bazel import output
 from tfwheels.executor import Command, Host, Result, Volume
+from tfwheels.steps.bazel import pip
 from tfwheels.steps.bazel.tool import BazelTool
 from tfwheels.steps.commands import Commands, Log
 from tfwheels.steps.reporter import Reporter
@@ -92,6 +93,7 @@ class BazelWorkspace(Workspace):
         *arguments: str,
         downloads: bool = False,
         network: bool = False,
+        env: Mapping[str, str] = {},
         on_line: Log = lambda _: None,
     ) -> Result:
         """`network` lets a container out. `downloads` also gives Bazel the user's proxies."""
@@ -108,7 +110,7 @@ class BazelWorkspace(Workspace):
         argv = self._bazel(verb, "--color=no", "--curses=no", *verbose, *arguments)
         proxies = environment_proxies() if downloads else {}
         inside = self.enter(commands, network=network or downloads)
-        return inside.attempt(self.command(*argv, **proxies), watch)
+        return inside.attempt(self.command(*argv, **pip.READS_SETTINGS, **env, **proxies), watch)
 
     def stopping(self, host: Host) -> AbstractContextManager[None]:
         """Stops Bazel's server at the end of the block, however this process ends."""
