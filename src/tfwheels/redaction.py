@@ -88,5 +88,6 @@ def redact(text: str, known: Iterable[str] = ()) -> str:
     text = mask(text)
     distinctive = (each for each in _secrets if len(each) >= _DISTINCTIVE)
     for secret in sorted({*distinctive, *filter(None, known)}, key=len, reverse=True):
-        text = text.replace(secret, HIDDEN)
+        edges = (r"(?<!\w)", r"(?!\w)") if len(secret) < _DISTINCTIVE else ("", "")
+        text = re.sub(re.escape(secret).join(edges), HIDDEN, text)
     return _QUERY.sub(lambda url: url[1] + re.sub(r"=[^&]+", f"={HIDDEN}", url[2]), text)

@@ -109,6 +109,11 @@ def test_one_file_beside_its_backup(trees):
         (RICH + "git diff --cached", "Binary files"),
         ("diff -ur -x .git old new", "Only in old/tf"),
         ("printf '\\0' > new/BUILD; diff -urN -x .git old new", "Binary files"),
+        ("cd new; git diff tf/BUILD; diff ../old/tf/é.py tf/é.py", "1c1"),
+        ("cd new; diff ../old/tf/é.py tf/é.py; git diff tf/BUILD", "1c1"),
+        ("diff -ur -x .git old new | sed 's/^Only in/Nur in/'", "Nur in old/tf"),
+        ("touch new/A; diff -ur -x .git old new | sed 's/^Only in/Nur in/'", "Nur in new"),
+        ("cd new; git diff; echo Binärdateien a/x und b/x sind verschieden.", "Binär"),
         ("diff -crN -x .git old new", "*" * 15),
     ],
 )

@@ -1,4 +1,5 @@
 import json
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -7,9 +8,11 @@ import pytest
 from pypi_simple import ProjectPage
 
 from tfwheels.files import locked, sha256
+from tfwheels.store.cache import Store
 from tfwheels.wheelhouse.distribution import Distribution, read_distributions
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.publish import index
+from tfwheels.wheelhouse.receipt import Receipt, Trial
 
 
 def snapshot(folder):
@@ -208,3 +211,40 @@ def test_ten_times_the_wheels_open_ten_times_the_files(run, make, monkeypatch):
         counts.append(len(opened))
         opened.clear()
     assert counts[0] < counts[1] <= 10 * counts[0]
+
+
+def fail(wheel, house):
+    Wheelhouse(house, Store.default().failures).note(
+        wheel, Receipt.of(wheel, (Trial.now("smoke", False, {}),))
+    )
+
+
+def test_a_failure_follows_the_bytes_into_every_folder(run, make):
+    wheel = make()
+    for name in ("copy", "bare"):
+        shutil.copytree(wheel.parent, name)
+    next(Path("bare").glob("*.json")).unlink()
+    fail(wheel, Path("elsewhere"))
+    assert Wheelhouse(wheel.parent).receipt(wheel).status == "failed"
+    for name in ("copy", "bare"):
+        done = run("index", "--wheelhouse", name, "--out=out", "--allow-untested")
+        assert done.returncode == 1 and "failed its tests" in done.stderr
+
+
+def test_a_served_wheel_that_fails_is_yanked_though_the_run_is_refused(run, make):
+    wheel = make()
+    shutil.copytree(wheel.parent, "older")
+    run("index", "--out=out")
+    fail(wheel, wheel.parent)
+    assert run("index", "--out=out").returncode == 1
+    assert "data-yanked" in Path("out/demo/index.html").read_text()
+    shutil.rmtree(Store.default().failures)  # As on another machine.
+    run("index", "--wheelhouse=older", "--out=out")
+    assert "data-yanked" in Path("out/demo/index.html").read_text()
+
+
+@pytest.mark.parametrize("out", ["", "https://me:s3cret@a.test/"])
+def test_the_folder_must_be_a_path(run, make, out):
+    make()
+    done = run("index", f"--out={out}")
+    assert done.returncode == 1 and "--out is given" in done.stderr and "s3cret" not in done.stderr

@@ -43,6 +43,22 @@ def test_those_of_publish(run, ours, install, pypi, server, password):
     assert install(said[said.index("#") :], pypi) == OURS
 
 
+@pytest.mark.parametrize("verb", ["index", "publish"])
+def test_a_dependency_that_went_out_earlier(run, ours, install, pypi, server, password, verb):
+    to = "--out=site" if verb == "index" else f"--repository-url={server.url}"
+    said = [run(verb, to, "--wheel", wheel).stdout for wheel in reversed(ours)][-1]
+    assert install(said[said.index("#") :], pypi) == OURS
+
+
+def test_a_list_of_files_is_not_taken_for_an_empty_index(run, make, server, password):
+    run("publish", "--repository-url", server.url, "--wheel", make())
+    other = make(code="# other", folder="other")
+    done = run(
+        "publish", other, f"--repository-url={server.url}", f"--index-url={server.url}packages/"
+    )
+    assert "no simple index" in done.stderr and "Uploading" not in done.stderr
+
+
 def test_those_of_build(ours, make, install, pypi, capsys):
     make(version="1.0+x86.64.v3"), make(tag=f"py3{sys.version_info.minor}-none-any")
     request = SimpleNamespace(target=Target(find_arch(Machine.here().arch)))

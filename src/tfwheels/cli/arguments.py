@@ -5,6 +5,7 @@ second refuses a value that starts with a dash, as in `--bazel-flag --copt=-g`.
 """
 
 import os
+import re
 from collections import deque
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
@@ -14,6 +15,7 @@ from tfwheels.cli.verb import Option, Verb, find, verbs
 from tfwheels.errors import Error, choices
 
 HELP = ("--help", "-h")
+_PATHS = ("DIR", "FILE", "PATH", "WHEEL")
 
 
 @dataclass
@@ -23,6 +25,9 @@ class Call:
     help: bool = False
 
     def give(self, option: Option, text: str) -> None:
+        if option.value in _PATHS and (not text or re.match(r"\w+://", text)):
+            given = "an address" if text else "nothing"
+            raise Error(f"{option.flag} is given {given}.", "Give it a path on this machine.")
         text = os.path.expanduser(text)  # noqa: PTH111  The shell leaves the ~ of --out=~/site.
         if option.repeatable:
             self.values.setdefault(option.name, []).append(text)

@@ -35,7 +35,7 @@ def build(
     dry_run: Annotated[bool, "--dry-run", "Show the plan, and change nothing."] = False,
 ) -> None:
     """Build a recipe from source into tested wheels."""
-    options, house = each[0], Wheelhouse(Path(wheelhouse))
+    options, house = each[0], Wheelhouse(Path(wheelhouse), Store.default().failures)
     changes.keep_out(options.source, wheelhouse=house.path, cache=Store.default().root)
     builds = submissions(recipe, each)
     if dry_run:

@@ -36,5 +36,6 @@ def index(
     for line in install_commands.script(
         site.added,
         lambda dist: f"{(folder.resolve() / location(dist)).as_uri()}#sha256={dist.sha256}",
+        site.kept,
     ):
         output.result(line)

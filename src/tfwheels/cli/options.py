@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
 
+from tfwheels.store.cache import Store
 from tfwheels.wheelhouse.folder import Wheelhouse
 
 Json = Annotated[bool, "--json", "Print the result as JSON."]
@@ -22,7 +23,7 @@ class Wheels:
 
     @property
     def house(self) -> Wheelhouse:
-        return Wheelhouse(Path(self.folder))
+        return Wheelhouse(Path(self.folder), Store.default().failures)
 
     def paths(self) -> list[Path]:
         return self.house.select(expanded([_in_folder(each) for each in self.named]))

@@ -68,7 +68,9 @@ def publish(
             publisher.send(dist)
             output.result(f"Uploaded {dist.filename}")
     if not (dry_run and planned.new):
-        for line in install_commands.script(planned.present + planned.new, publisher.address):
+        dists = planned.present + planned.new
+        earlier = publisher.holding(wheels.house, dists)
+        for line in install_commands.script(dists, publisher.address, earlier):
             output.result(line)
 
 

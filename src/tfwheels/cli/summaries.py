@@ -34,6 +34,7 @@ def _summary(request: Request) -> dict[str, object]:
     return {
         "recipe": request.entry.name,
         "version": request.recipe.source.version,
+        "wheel_version": request.version,
         "arch": request.target.arch.name,
         "bazel": bazel_version(request),
         "compiler": compiler,
@@ -72,6 +73,11 @@ def _show_plan(choices: Choices, json: bool, bundled: Lock, wheelhouse: Path) ->
         unknown.append(f"the version and Bazel, which are read from {own.path}")
     elif isinstance(source, Git):
         unknown.append(f"the version, Bazel and Pythons, which are read from {source.ref}")
+    has_config = any(flag.startswith("--config") for flag in request.bazel_flags)
+    if planned.bazel and ahead.pending and (request.changes or has_config):
+        unknown.append(
+            "whether the source's .bazelrc asks for a later CPU, which marks the version"
+        )
     if request.image and system.is_unknown(request):
         unknown.append(f"the glibc and GCC of {request.image}, which are read from it")
     if json:

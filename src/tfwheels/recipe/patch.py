@@ -23,6 +23,11 @@ _MESSAGE = re.compile(r"-- ?$|(From|commit) [0-9a-f]{7,}\b")  # What follows the
 _NO_CONTENT = re.compile(
     r"Only in .*: |(Binary files|Files|Symbolic links) .* differ$|File .* is a .* while file "
     r"|Submodule \S+ [0-9a-f]+\.\.|diff --(cc|combined) |\*{15}$"
+    r"|\d+(,\d+)?[acd]\d+(,\d+)?$"
+)
+_HEADER = re.compile(  # All that git, diff and Subversion write between two files' hunks.
+    r"$|#|(diff|index|Index:|old|new|deleted|(dis)?similarity|rename|copy|literal|delta) |={9}"
+    r"|GIT binary patch$|[A-Za-z]([!-~]{5})+$|Common subdirectories: "
 )
 
 
@@ -91,6 +96,10 @@ def apply(patch: str, root: Path, run: Callable[[Command], Result], *options: st
 def _lines(patch: str, name: str = "The patch") -> Iterator[_Line]:
     texts, in_prose, old, new = patch.split("\n")[:-1], True, 0, 0
     kind, last = "prose", "prose"
+    # diff says "Only in" in the user's language, but names one of its two folders in any.
+    compared = re.search(r"(?m)^diff -(?!-git).* (\S+?)/\S* (\S+?)/\S*$", patch)
+    folders = "|".join(map(re.escape, compared.groups())) if compared else "(?!)"
+    remark = re.compile(rf"(?!diff ).*(?<![\w/.])({folders})(/\S*)?( ?[:\uff1a]| .* ({folders})/)")
 
     def refusal(why: str) -> Error:
         return Error(f"{name}, line {number}: {why}\n| {text[:200]}", HOW_TO_MAKE)
@@ -110,14 +119,15 @@ def _lines(patch: str, name: str = "The patch") -> Iterator[_Line]:
             kind, old, new = "hunk", int(hunk[2] or 1), int(hunk[3] or 1)
             if last not in ("new", "body"):
                 raise refusal("this hunk does not follow a file's name or another hunk.")
-        elif _NO_CONTENT.match(text):
+        elif _NO_CONTENT.match(text) or remark.match(text):
             raise refusal("this names a change that is not in the patch as a unified diff.")
         elif text.startswith("diff --git "):
             kind, in_prose = "git", False
         else:
             kind, in_prose = "prose", in_prose or bool(_MESSAGE.match(text))
-            is_change = text.strip() and text[0] in "+-@ \t" and not in_prose
-            if is_change or re.match(r"\s+(@@ -\d|\+\+\+ \S)", text):
+            if not (in_prose or _HEADER.match(text.rstrip())) or re.match(
+                r"\s+(@@ -\d|\+\+\+ \S)", text
+            ):
                 raise refusal("this line is in no hunk, so it would be left out.")
         yield _Line(number, text, last := kind)
     if old or new:

@@ -24,7 +24,8 @@ _SYSROOTS = ("2.17", "2.28", "2.34")  # The glibc versions that conda-forge pack
 def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, Error | None]:
     """Write the wheel's receipt, and return it with the reason if the wheel may not ship."""
     runtime, failure = runtime_for(path, runner), None
-    links = (str(wheelhouse.path.absolute()),) if wheelhouse.path.is_dir() else ()
+    folders = dict.fromkeys(each.resolve() for each in (wheelhouse.path, path.parent))
+    links = tuple(str(each) for each in folders if each.is_dir())
 
     def run(copy: Path) -> tuple[Trial, ...]:
         nonlocal failure

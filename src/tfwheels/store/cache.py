@@ -71,6 +71,11 @@ class Store:
         """The entries of Bazel's repository cache, each as ALGORITHM/DIGEST/file."""
         return self.root / "downloads/bazel/content_addressable"
 
+    @property
+    def failures(self) -> Path:
+        """The receipts of wheels that have failed a test. `clean` leaves these."""
+        return self.root / "recorded/failures"
+
     def lock_path(self, name: str) -> Path:
         """For hashes that cannot be recorded beside a recipe. `clean` leaves these."""
         return self.root / "recorded" / f"{name}.json"

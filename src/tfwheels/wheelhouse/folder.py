@@ -19,6 +19,7 @@ _ASIDE = ".receipts"  # By hash, the receipts of bytes whose file name is now an
 @dataclass(frozen=True)
 class Wheelhouse:
     path: Path
+    failures: Path | None = None  # By hash, what has failed in any of this user's wheelhouses.
     _listings: dict[Path, dict[str, list[Path]]] = field(default_factory=dict, compare=False)
 
     def wheels(self) -> list[Path]:
@@ -53,7 +54,7 @@ class Wheelhouse:
 
     def history(self, wheel: Path, digest: str) -> Receipt | None:
         """All that is known of these bytes under any name, here and in the wheel's own folder."""
-        known = None
+        known = _read(self.failures / f"{digest}{_SUFFIX}") if self.failures else None
         for house in map(Wheelhouse, dict.fromkeys((wheel.parent, self.path))):
             listed = self._listing(house.path).get(digest, ())
             for path in dict.fromkeys((house._aside(digest), *listed, house.receipt_path(wheel))):
@@ -68,6 +69,7 @@ class Wheelhouse:
     def record(self, wheel: Path, receipt: Receipt) -> None:
         self._vacate(wheel, receipt.sha256)
         RECEIPT.write(self.receipt_path(wheel), receipt)
+        self._spread(wheel, receipt)
 
     def test(self, wheel: Path, run: Callable[[Path], tuple[Trial, ...]], scratch: Path) -> Receipt:
         """Have `run` test a private copy, and add its trials to what is known of those bytes."""
@@ -81,7 +83,8 @@ class Wheelhouse:
             self.note(held, receipt)
             return
         with self._locked():
-            RECEIPT.write(self._aside(receipt.sha256), self.update(held, receipt))
+            RECEIPT.write(self._aside(receipt.sha256), receipt := self.update(held, receipt))
+            self._spread(held, receipt)
 
     def note(self, wheel: Path, receipt: Receipt) -> Receipt:
         """Add to what is known of some bytes, whether or not the wheelhouse holds them."""
@@ -90,6 +93,7 @@ class Wheelhouse:
             other = _read(self.receipt_path(wheel))
             if other and held.is_file() and receipt.sha256 != other.sha256 == sha256(held):
                 RECEIPT.write(self._aside(receipt.sha256), receipt)  # Its namesake keeps its own.
+                self._spread(wheel, receipt)
             else:
                 self.record(wheel, receipt)
         return receipt
@@ -136,6 +140,17 @@ class Wheelhouse:
         self.path.mkdir(parents=True, exist_ok=True)
         with locked(self.path):
             yield
+
+    def _spread(self, wheel: Path, receipt: Receipt) -> None:
+        """Bring the other records of these bytes up to date, as far as they can be written."""
+        beside = Wheelhouse(wheel.parent).receipt_path(wheel)
+        stale = [beside] if (old := _read(beside)) and old.sha256 == receipt.sha256 else []
+        if self.failures:
+            shared = self.failures / f"{receipt.sha256}{_SUFFIX}"
+            stale += [shared] if receipt.status == "failed" or shared.exists() else []
+        for path in (each for each in stale if _read(each) != receipt):
+            with suppress(OSError):
+                RECEIPT.write(path, receipt)
 
     def _aside(self, digest: str) -> Path:
         return self.path / _ASIDE / f"{digest}{_SUFFIX}"

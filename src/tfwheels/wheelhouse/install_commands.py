@@ -24,13 +24,18 @@ def commands(files: Sequence[str], pip: str = "pip") -> list[str]:
     return [f"{pip} install --force-reinstall --no-deps {listed}", f"{pip} install {listed}"]
 
 
-def script(dists: Sequence[Distribution], locate: Callable[[Distribution], str]) -> Iterator[str]:
+def script(
+    dists: Sequence[Distribution],
+    locate: Callable[[Distribution], str],
+    earlier: Sequence[Distribution] = (),
+) -> Iterator[str]:
     """For each wheel that no other here brings in, a comment and then its commands.
 
     `locate` gives a wheel's URL. uv takes one that ends in a hash only after the project's name.
+    The `earlier` wheels of the same index are named only where one of `dists` requires them.
     """
     projects: dict[str, list[Distribution]] = {}
-    for dist in sorted(dists, key=_rank):
+    for dist in [*sorted(earlier, key=_rank), *sorted(dists, key=_rank)]:
         projects.setdefault(dist.name, []).append(dist)
     required = {name for dist in dists for name in dist.requires}
     wanted = [dist for dist in sorted(dists, key=_rank) if dist.name not in required] or dists

@@ -1,6 +1,7 @@
 """The user's own changes, through a whole build of full TensorFlow."""
 
 import json
+import platform
 import re
 
 from miniature_full import ERAS, archive, tree
@@ -40,3 +41,12 @@ def test_the_edit_that_was_built_last_has_the_highest_version(run, tmp_path):
 
     one, again, two, back = map(version, ("one", "one", "two", "one"))
     assert one == again < two < back
+
+
+def test_a_config_of_the_tree_that_needs_a_later_cpu_marks_the_version(run, tmp_path):
+    flag = {"x86_64": "-mavx2", "aarch64": "-mcpu=cortex-a76"}[platform.machine()]
+    rc = f"--- /dev/null\n+++ b/tools/bazel.rc\n@@ -0,0 +1 @@\n+build:fast --copt={flag}\n"
+    (tmp_path / "rc.patch").write_text(rc)
+    flags = ("build", "hermetic", "--engine=host", "--python=3.9", "--patch=rc.patch", "--json")
+    for more, is_marked in (((), False), (("--bazel-flag=--config=fast",), True)):
+        assert ("+custom." in json.loads(run(*flags, *more).stdout)["wheel_version"]) == is_marked

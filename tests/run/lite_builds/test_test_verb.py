@@ -92,3 +92,13 @@ def test_a_wheel_that_ends_early_or_does_not_install_has_failed(
     wheel = make_wheel(tmp_path, {"demo.py": code}, tag="cp312-cp312-linux_x86_64", headers=headers)
     assert said in tfwheels("test", wheel, env=site.env).stderr
     assert receipt(tmp_path, wheel)["status"] == "failed"
+
+
+def test_a_dependency_is_found_beside_the_wheel(tfwheels, site, tmp_path):
+    about = {"tag": "cp312-cp312-linux_x86_64", "version": "1.0"}
+    make_wheel(tmp_path / "dist", {"only_here.py": b""}, name="only-here", **about)
+    headers = ["Requires-Dist: only-here"]
+    wheel = make_wheel(
+        tmp_path / "dist", {"demo.py": b"import only_here"}, headers=headers, **about
+    )
+    assert tfwheels("test", wheel, env=site.env).returncode == 0

@@ -9,7 +9,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from tfwheels.errors import Problems
-from tfwheels.files import locked
+from tfwheels.files import locked, sha256
 from tfwheels.wheelhouse.distribution import Distribution, read_distributions
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.gate import Policy, admit
@@ -34,6 +34,7 @@ _PAGE = """\
 @dataclass(frozen=True)
 class Site:
     added: list[Distribution]  # The wheels that this run was given.
+    kept: list[Distribution]  # Those of earlier runs, unless they have failed since.
     variants: list[str]  # The folder of each tuned variant's own index.
     removed: list[Path]
 
@@ -48,7 +49,25 @@ def write_site(
     prune: bool,
 ) -> Site:
     """Add the wheels to the index at `out`. With `prune`, they take the place of earlier ones."""
-    added = admit(house, wheels, policy, note, refusal=REFUSAL)
+    try:
+        added = admit(house, wheels, policy, note, refusal=REFUSAL)
+    except Problems as refused:
+        receipts = (house.history(each, sha256(each)) for each in served_wheels(out))
+        if not any(each and each.status == "failed" for each in receipts):
+            raise
+        _write(house, [], out, note, prune=False)
+        raise Problems("No wheel was added.", refused.errors) from None
+    return _write(house, added, out, note, prune=prune)
+
+
+def _write(
+    house: Wheelhouse,
+    added: list[Distribution],
+    out: Path,
+    note: Callable[[str], None],
+    *,
+    prune: bool,
+) -> Site:
     out.mkdir(parents=True, exist_ok=True)
     with locked(out, lambda: note(f"Waiting for another run to finish writing {out}.")):
         names = {dist.filename for dist in added}
@@ -62,7 +81,9 @@ def write_site(
         for dist in (dists := [*kept, *added]):
             files[location(dist)] = dist
             files[f"{location(dist)}.metadata"] = dist.metadata
-            if receipt := house.history(dist.path, dist.sha256):
+            served = house.history(out / location(dist), dist.sha256)
+            known = house.history(dist.path, dist.sha256)
+            if receipt := known.after(served) if known else served:
                 files[f"{location(dist)}.receipt.json"] = RECEIPT.dumps(receipt).encode()
             if receipt and receipt.status == "failed":
                 failed.add(dist.filename)
@@ -72,7 +93,8 @@ def write_site(
         indexes = _by_variant(dists)
         for prefix, listed in indexes.items():
             files.update(_pages(prefix, listed, failed))
-        return Site(added, [prefix for prefix in indexes if prefix], synchronize(out, files))
+        sound = [dist for dist in kept if dist.filename not in failed]
+        return Site(added, sound, [prefix for prefix in indexes if prefix], synchronize(out, files))
 
 
 def location(dist: Distribution) -> str:

@@ -7,14 +7,14 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
 from pypi_simple import DistributionPackage
 
 from tfwheels.errors import Error, Problems
 from tfwheels.files import staging
 from tfwheels.target import ARCHES, cpus
 from tfwheels.wheel.platforms import Platform
-from tfwheels.wheelhouse.distribution import Distribution
+from tfwheels.wheelhouse.distribution import Distribution, read_distributions
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.gate import Policy, admit
 from tfwheels.wheelhouse.publish.destination import Destination
@@ -81,6 +81,18 @@ class Publisher:
                 "A proxy's sign-in page may have answered in its place: check the address, the "
                 "credentials and --index-url. If the index is only slow, run the command again.",
             )
+
+    def holding(self, house: Wheelhouse, dists: list[Distribution]) -> list[Distribution]:
+        """The other wheels in those folders that `dists` require, and that the index has too."""
+        folders = {house.path, *(dist.path.parent for dist in dists)}
+        wanted = {name for it in dists for name in it.requires} - {it.name for it in dists}
+        paths = [path for folder in folders for path in Wheelhouse(folder).wheels()]
+        named = [path for path in paths if canonicalize_name(path.name.split("-")[0]) in wanted]
+        held = []
+        for dist in read_distributions(named)[0]:
+            with suppress(Error):
+                held += [dist] if self._is_listed(dist) else []
+        return held
 
     def address(self, dist: Distribution) -> str:
         """Where the index serves a wheel that it holds."""

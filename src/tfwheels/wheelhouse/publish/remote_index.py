@@ -148,7 +148,7 @@ class RemoteIndex:
 
 
 def _linked_projects(page: str, explain: Callable[[Exception], Error]) -> set[str]:
-    """A simple index links each project by its name. A page to sign in or a welcome does not."""
+    """A simple index links each project by its name. A sign-in page or a list of files does not."""
     links = [
         (to.rstrip("/").rpartition("/")[2], text.strip(" /\n")) for to, text in _LINK.findall(page)
     ]
@@ -158,6 +158,7 @@ def _linked_projects(page: str, explain: Callable[[Exception], Error]) -> set[st
         if canonicalize_name(text) == canonicalize_name(to)
     }
     says_so = re.search(r"(?i)simple.(index|package|list)|repository-version|index of|^\s*$", page)
-    if _FORM.search(page) or not (says_so or len(names) > len(links) / 2):
+    lists_files = any(re.search(r"\.(whl|tar\.gz)\b", to) for to, _ in links)
+    if lists_files or _FORM.search(page) or not (says_so or len(names) > len(links) / 2):
         raise explain(ValueError("that page is no simple index"))
     return set(names)
