@@ -153,7 +153,8 @@ def test_native_becomes_explicit_flags_that_host_tools_do_not_get():
     cpu = choices.request.target.cpu
 
     assert cpu.runs_on(selection.own_features(here.arch))
-    assert {f"--copt={flag}" for flag in cpu.flags} <= set(compiled.build.flags)
+    explicit = choices.request.cpu_flags  # As this release's GCC spells them.
+    assert explicit and {f"--copt={flag}" for flag in explicit} <= set(compiled.build.flags)
     assert not [flag for flag in compiled.build.flags if "native" in flag or "host_copt" in flag]
     assert "--distinct_host_configuration" in compiled.build.flags
     assert named.version == f"2.6.5+{cpu.variant}"
