@@ -48,6 +48,9 @@ recipe = Recipe(
         "lite-2.22-mirror-pad.patch",
         "lite-2.22-quantized-operators.patch",
         "lite-2.22-recurrent.patch",
+        "lite-shapes.patch",
+        "lite-2.22-shapes-xnnpack.patch",
+        "lite-2.22-later-versions.patch",
     ),
     build_requires=(
         'numpy==2.0.2; python_version < "3.13"',

@@ -197,7 +197,7 @@ def test_a_snapshot_service_that_talks_nonsense(fetch, monkeypatch, page):
 
 
 def test_a_machine_with_no_debian_mirror_finds_an_old_suite(fetch, monkeypatch):
-    monkeypatch.setattr("tfwheels.store.settings.apt._mirrors", lambda _: [])
+    monkeypatch.setattr("tfwheels.store.settings.apt._mirrors", lambda *_: [])
     index = File("debian:dists/bullseye/main/binary-armhf/Packages.xz", "")
     then = f"{datetime.now(UTC) - timedelta(days=2 * 365):%Y}"
     with serving(answering({rf"/archive/debian/{then}\d+T000000Z/{index.path}": DATA})) as url:

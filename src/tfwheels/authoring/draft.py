@@ -1,13 +1,16 @@
 """Writes the recipe and lock of a new release. Nothing in its tree is ever run."""
 
 import re
+import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 
-from tfwheels.authoring import adapt
+from packaging.version import Version
+
+from tfwheels.authoring import adapt, chromium
 from tfwheels.authoring.lock import relock
 from tfwheels.authoring.render import render
 from tfwheels.errors import Error, Problems
@@ -24,6 +27,7 @@ from tfwheels.run.runner import Runner
 from tfwheels.steps.reporter import Reporter
 from tfwheels.store import archives
 from tfwheels.store.mirrors import Mirrors
+from tfwheels.store.resolve import keep
 from tfwheels.target import find_arch
 from tfwheels.tree import Tree
 
@@ -60,12 +64,46 @@ def draft(version: str, given: Path | None, runner: Runner) -> Draft:
         if entry.name in catalog.entries():
             notes.append(f"This recipe now takes the place of our own {entry.name}.")
         misfits = list(adapt.misfits(recipe, tree))
+    unlocked = _write(entry, recipe, f"TensorFlow {entry.name}.", lock, runner)
+    return Draft(entry, nearest, verdicts, notes, unlocked, misfits)
+
+
+def draft_lite(asked: str, given: str | None, runner: Runner) -> Draft:
+    """`given` names Debian's archive of Chromium. It is downloaded, unless it is a path too."""
+    archive, nearest, store = chromium.archive_named(given), chromium.newest(), runner.results.store
+    catalog.vacant(archive.file)  # Before the download: can a recipe be written at all?
+    want, local = sources.want(archive), Path(given or "")
+    if local.is_file():
+        lock = Lock(files=(keep(want.name, partial(shutil.copyfile, local), store),))
+    else:
+        runner.reporter.note(f"downloading {archive.file}")
+        lock = Lock(files=runner.resolver.resolve(want))
+    runner.ensure(fetch := Inputs(lock).fetch(want))
+    with store.scratch() as scratch:
+        snapshot = chromium.Snapshot(nearest, archive, scratch / "source", runner.host)
+        runner.reporter.note(f"unpacking {archive.file}")
+        archives.unpack(runner.results.path(fetch), snapshot.root, snapshot.folders)
+        recipe = snapshot.recipe()
+    version = Version(recipe.source.version)
+    if asked not in ("lite", name := f"lite-{version.major}.{version.minor}"):
+        raise Error(f"{archive.file} holds {name}, not {asked}.", "Ask for `lite`.")
+    name += f".{version.dev}" * (name in catalog.entries())
+    entry = catalog.vacant(re.sub(r"[-.]", "_", name))
+    recipe = replace(recipe, based_on=entry.name if entry.shipped else recipe.based_on)
+    notes = [*snapshot.notes, *_disputed(lock, nearest)]
+    unlocked = _write(entry, recipe, f"tflite-runtime {version}, a snapshot.", lock, runner)
+    return Draft(entry, nearest, snapshot.verdicts, notes, unlocked, snapshot.misfits)
+
+
+def _write(entry: Entry, recipe: Recipe, summary: str, lock: Lock, runner: Runner) -> list[Error]:
+    """Returns why the lock has gaps."""
+    with runner.results.store.scratch() as scratch:
         lock, unlocked = _lock(_Unwritten(entry.path, recipe, scratch), lock, runner)
     catalog.vacant(entry.path.stem)  # Still, after all those downloads?
     LOCK.write(entry.lock_path, lock)
     with atomic(entry.path) as unfinished:
-        unfinished.write_text(render(recipe, f"TensorFlow {entry.name}."), encoding="utf-8")
-    return Draft(entry, nearest, verdicts, notes, unlocked, misfits)
+        unfinished.write_text(render(recipe, summary), encoding="utf-8")
+    return unlocked
 
 
 def _parse(version: str, *, whole: bool) -> re.Match[str]:

@@ -39,6 +39,13 @@ target_link_options(tensorflowlite_c PRIVATE -Wl,-z,defs)
 set_target_properties(flatbuffers PROPERTIES SOURCES src/util.cpp)
 set_target_properties(gemmlowp PROPERTIES INTERFACE_LINK_LIBRARIES "")
 
+# Of Abseil, it would compile much that nothing links.
+foreach(property LINK_LIBRARIES INTERFACE_LINK_LIBRARIES)
+  get_target_property(libraries tensorflow-lite ${property})
+  list(FILTER libraries EXCLUDE REGEX "^absl::(flags|hash|status|synchronization|variant)$")
+  set_target_properties(tensorflow-lite PROPERTIES ${property} "${libraries};absl::str_format")
+endforeach()
+
 # Most files take far longer to read these headers than to compile. They are read once, except for
 # the files that set macros before they read them.
 set(internal ${sources}/tensorflow/tensorflow/lite/kernels/internal)

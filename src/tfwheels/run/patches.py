@@ -19,9 +19,9 @@ class PatchVerdict:
 
 def judge(patches: dict[str, str], tree: Path, scratch: Path, host: Executor) -> list[PatchVerdict]:
     """In order, on copies of the files that they name, so that one may build on another."""
-    (copy := scratch / "patched").mkdir()
+    (copy := scratch / "patched").mkdir(exist_ok=True)
     for name in {name for text in patches.values() for name in patch.files(text, tree)}:
-        if (tree / name).is_file():
+        if (tree / name).is_file() and not (copy / name).exists():
             (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(tree / name, copy / name)
 

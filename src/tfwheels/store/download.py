@@ -4,7 +4,7 @@ import shutil
 import time
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from http import HTTPStatus
 from pathlib import Path
@@ -20,7 +20,7 @@ from tfwheels.errors import Error
 from tfwheels.files import human_size, sha256
 from tfwheels.recipe.lock import File
 from tfwheels.redaction import redact
-from tfwheels.store.mirrors import SNAPSHOT, Mirrors, variable
+from tfwheels.store.mirrors import SECURITY, SNAPSHOT, Mirrors, variable
 
 _PAUSES = (0.5, 1, 2, 4, 8)  # Seconds before each retry. One that gained bytes is not counted.
 _LARGEST = 4 * 10**9  # Bytes of a file whose size no lock has.
@@ -108,9 +108,11 @@ class Downloader:
         mirrors = self.mirrors.of(origin)
         yield from ((each, _by_path) for each in mirrors)
         if origin == "debian":
-            # A mirror that carries Debian's archive of old suites has it beside the current ones.
-            siblings = (f"{each}-archive/debian" for each in mirrors if each.endswith("/debian"))
-            yield from ((each, _by_path) for each in siblings)
+            # A mirror that carries Debian's other archives has them beside the main one.
+            usual = [each for each in mirrors if each.endswith("/debian")]
+            security = [*self.mirrors.of(SECURITY), *(f"{each}-security" for each in usual)]
+            yield from ((each, _in_security_pool) for each in dict.fromkeys(security))
+            yield from ((f"{each}-archive/debian", _by_path) for each in usual)
             from tfwheels.store import snapshot  # Seldom needed, and slow to load.
 
             yield from ((each, snapshot.addresses) for each in self.mirrors.of(SNAPSHOT))
@@ -191,6 +193,13 @@ def _look(session: requests.Session, urls: Callable[[], Iterator[str]], file: Fi
 
 def _by_path(_: requests.Session, mirror: str, file: File) -> Iterator[str]:
     yield web.under(mirror, quote(file.path, safe="/+~"))
+
+
+def _in_security_pool(session: requests.Session, mirror: str, file: File) -> Iterator[str]:
+    """A lock names a file as in the main pool, to which Debian moves it at a point release."""
+    if file.path.startswith("pool/"):
+        moved = replace(file, name=file.name.replace("pool/", "pool/updates/", 1))
+        yield from _by_path(session, mirror, moved)
 
 
 def _listed(list_files: _List, session: requests.Session, index: str, file: File) -> Iterator[str]:

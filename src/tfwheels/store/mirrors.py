@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from tfwheels.store.settings import Settings
     from tfwheels.web import Network
 
+SECURITY = "debian_security"  # It has a release before Debian's main pool does, or in its place.
 SNAPSHOT = "debian_snapshot"  # The origin that has all that Debian's mirrors have ever had.
 
 _SYSTEM_CERTIFICATES = ("/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt")
@@ -81,10 +82,13 @@ class Mirrors:
                 return pip.settings(self.executor)
             case "github":
                 return Settings(["https://github.com"])
+        if os.environ.get(variable("debian")):  # Whoever lists those has said where a build may go.
+            return Settings([])
+        if origin == SECURITY:
+            return apt.settings(self.executor, "-Security")
         from tfwheels.store import snapshot
 
-        # Whoever lists their Debian mirrors has said where a build may go.
-        return Settings([] if os.environ.get(variable("debian")) else [snapshot.usual()])
+        return Settings([snapshot.usual()])
 
     def _address(self, text: str, origin: str) -> str:
         from tfwheels.web import address

@@ -1,7 +1,10 @@
 """Settles which files meet a want. This is the only place where a hash enters a lock."""
 
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -47,10 +50,13 @@ def resolve(want: Want, downloader: Downloader, store: Store) -> tuple[File, ...
 
 
 def _by_download(name: str, downloader: Downloader, store: Store) -> File:
-    """Trust what arrives, and keep it for the build that is about to ask for it."""
+    return keep(name, partial(downloader.fetch, File(name, "")), store)
+
+
+def keep(name: str, write: Callable[[Path], object], store: Store) -> File:
+    """Trust what `write` brings, and keep it for the build that is about to ask for it."""
     with store.scratch() as folder:
-        path = folder / "file"
-        downloader.fetch(File(name, ""), path)
+        write(path := folder / "file")
         file = File(name, sha256(path), path.stat().st_size)
         slot = store.slot("downloads", file.key)
         slot.path.mkdir(parents=True, exist_ok=True)

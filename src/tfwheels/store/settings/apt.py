@@ -14,16 +14,17 @@ from tfwheels.web import Network
 _PROXY = re.compile(r"Acquire::(https?)::Proxy(?:::([^=]+))?=(.+)", re.I)
 
 
-def settings(executor: Executor) -> Settings:
-    return Settings(_mirrors(executor), _network(executor))
+def settings(executor: Executor, suffix: str = "") -> Settings:
+    """`suffix` is what the archive's label has after "Debian"."""
+    return Settings(_mirrors(executor, suffix), _network(executor))
 
 
-def _mirrors(executor: Executor) -> list[str]:
+def _mirrors(executor: Executor, suffix: str) -> list[str]:
     query = ("apt-get", "indextargets", "--format", "$(REPO_URI)", "Component: main")
-    uris = _ask(executor, *query, "Label: Debian")
+    uris = _ask(executor, *query, f"Label: Debian{suffix}")
     if not uris and (codename := _debian_codename()):
         # Before the first `apt-get update`, apt knows its sources' names but not their labels.
-        uris = _ask(executor, *query, "--no-release-info", f"Release: {codename}")
+        uris = _ask(executor, *query, "--no-release-info", f"Release: {codename}{suffix.lower()}")
     return [url for uri in dict.fromkeys(uris) for url in _expand(uri)]
 
 

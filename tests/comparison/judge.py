@@ -1,0 +1,119 @@
+"""Compares outcomes: judge.py CASES OURS THEIRS. Prints each fault, and fails if there is one."""
+
+import pickle
+import re
+import sys
+from collections import Counter
+
+import numpy as np
+
+NAMED = re.compile(r"\b[A-Z][A-Z_0-9]+\b.*\[[\d, ]*\]", re.S)  # An operator, and then a shape.
+
+# Shapes that do not fit, for which the peer reads outside a tensor, or leaves a part of it unread.
+STRICTER = re.compile(
+    "|".join(
+        f"({operators}) cannot take .*({why})"
+        for operators, why in {
+            "ASSIGN_VARIABLE": "resize a variable",
+            "ATAN2|STABLEHLO_SHIFT_LEFT": "must be the same",
+            "DEPTHWISE_CONV_2D": "times the multiplier|smaller than the window",
+            "DILATE|REDUCE_WINDOW": "must be one number",
+            "FULLY_CONNECTED": "must be a matrix",
+            "LOG_SOFTMAX": "no such axis",
+            "MATRIX_SET_DIAG": "does not match the matrix",
+            "POOL_2D": "smaller than the window",
+            "REDUCE_WINDOW|STRIDED_SLICE|SVDF": "another rank",
+            "STABLEHLO_GATHER|STABLEHLO_SCATTER": "",
+            r"UNSORTED_SEGMENT_\w+": "for each row",
+        }.items()
+    )
+)
+# The peer's SLICE holds its output to the shape that is stored in the model.
+STALE_SLICE = "output_shape_vector[idx] != SizeOfDimension(output, idx)"
+
+
+def records(path):
+    with open(path, "rb") as file:
+        while file.peek(1):
+            yield pickle.load(file)
+
+
+def answered(outcome):
+    return isinstance(outcome, list)
+
+
+def agree(name, ours, theirs):
+    """A quantized result may round the other way. Dynamic-range kernels quantize differently."""
+    if not answered(theirs) or [each[:2] for each in ours] != [each[:2] for each in theirs]:
+        return False
+    for (kind, _, mine), (_, _, other) in zip(ours, theirs, strict=True):
+        if mine == other:
+            continue
+        if np.dtype(kind).kind not in "fciu":
+            return False
+        a, b = (np.frombuffer(each, kind).astype(complex) for each in (mine, other))
+        if np.dtype(kind).kind in "fc":
+            share = 0.05 if "dynamic-range" in name else 5e-3 if kind == "<f2" else 1e-4
+            allowed = share * (1 + abs(b[np.isfinite(b)]).max(initial=0))
+        else:
+            allowed = (np.dtype(kind).itemsize <= 2) * (4 if name.startswith("network") else 1)
+        if not np.allclose(a, b, rtol=0, atol=allowed, equal_nan=True):
+            return False
+    return True
+
+
+def refusal(name, ours, theirs, their_other):
+    if answered(theirs) and not STRICTER.search(ours):
+        if agree(name, theirs, their_other) or " cannot take " not in ours:
+            return "FAULT: refused what the peer computes"
+    if not NAMED.search(ours):
+        return "FAULT: refused without naming the operator and shapes"
+    if answered(theirs):
+        return "refused shapes that do not fit, which the peer answers"
+    return "both refused" if isinstance(theirs, str) else "the peer crashed"
+
+
+def verdict(name, ours, theirs, their_other):
+    """`their_other` is the peer's outcome with XNNPACK if this one is without, and the reverse."""
+    if isinstance(ours, int):
+        return "FAULT: crashed"
+    if isinstance(ours, str):
+        return refusal(name, ours, theirs, their_other)
+    if agree(name, ours, theirs):
+        return "both computed"
+    if agree(name, ours, their_other):
+        return "computed as the peer's other kernel does"
+    if answered(theirs):
+        return "FAULT: wrong answer"
+    if not isinstance(theirs, str):
+        return "the peer crashed"
+    is_empty = any(0 in shape for _, shape, _ in ours) and theirs == "Invalid tensor size."
+    if is_empty or STALE_SLICE in theirs:
+        return "computed what a fault of the peer's stops"
+    return "FAULT: answered what the peer refuses"
+
+
+def verdicts(cases, ours, theirs):
+    for case, mine, peer in zip(records(cases), records(ours), records(theirs), strict=True):
+        for mode, other in (("xnnpack", "builtin"), ("builtin", "xnnpack")):
+            for step, outcome in enumerate(mine[mode]):
+                pair = [(*peer[each], *[None] * 4)[step] for each in (mode, other)]
+                said = verdict(case["name"], outcome, *pair)
+                inputs = case["steps"][min(step, len(case["steps"]) - 1)]
+                yield said, f"{case['name']} {mode} step {step}", inputs, outcome, pair[0]
+                if "resize a variable" in str(outcome)[:200]:
+                    break  # The peer has changed it, so the next results differ.
+
+
+def brief(outcome):
+    return [list(each[1]) for each in outcome] if answered(outcome) else repr(outcome)[-300:]
+
+
+if __name__ == "__main__":
+    counts = Counter()
+    for said, name, inputs, ours, theirs in verdicts(*sys.argv[1:]):
+        counts[said] += 1
+        if said.startswith("FAULT"):
+            print(f"{said}: {name} {brief(inputs)}\n  ours: {brief(ours)}\n  peer: {brief(theirs)}")
+    print(*(f"{count:6} {said}" for said, count in counts.most_common()), sep="\n")
+    sys.exit(any(said.startswith("FAULT") for said in counts))
