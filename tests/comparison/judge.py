@@ -22,7 +22,7 @@ STRICTER = re.compile(
             "LOG_SOFTMAX": "no such axis",
             "MATRIX_SET_DIAG": "does not match the matrix",
             "POOL_2D": "smaller than the window",
-            "REDUCE_WINDOW|STRIDED_SLICE|SVDF": "another rank",
+            "LSTM|REDUCE_WINDOW|RNN|STRIDED_SLICE|SVDF": "another rank|as many ends",
             "STABLEHLO_GATHER|STABLEHLO_SCATTER": "",
             r"UNSORTED_SEGMENT_\w+": "for each row",
         }.items()
@@ -30,6 +30,8 @@ STRICTER = re.compile(
 )
 # The peer's SLICE holds its output to the shape that is stored in the model.
 STALE_SLICE = "output_shape_vector[idx] != SizeOfDimension(output, idx)"
+# Where the result is rightly empty, some of its parts cannot hold that.
+NEVER_EMPTY = re.compile("^Invalid tensor size|^XNNPack .* reshape runtime|gives an empty tensor")
 
 
 def records(path):
@@ -87,8 +89,8 @@ def verdict(name, ours, theirs, their_other):
         return "FAULT: wrong answer"
     if not isinstance(theirs, str):
         return "the peer crashed"
-    is_empty = any(0 in shape for _, shape, _ in ours) and theirs == "Invalid tensor size."
-    if is_empty or STALE_SLICE in theirs:
+    is_empty = any(0 in shape for _, shape, _ in ours)
+    if STALE_SLICE in theirs or (is_empty and NEVER_EMPTY.search(theirs)):
         return "computed what a fault of the peer's stops"
     return "FAULT: answered what the peer refuses"
 

@@ -123,7 +123,7 @@ def tile(g, name):
 @operator("BROADCAST_TO", NUMBERS)
 def broadcast_to(g, name):
     shape = g.shape()
-    g.op(name, [g.input(g.broadcast(shape)), g.numbers(shape)])
+    g.op(name, [g.input(g.broadcast(shape)), g.numbers(shape, fixed=len(shape) > 4)])
 
 
 @operator("BROADCAST_ARGS", "int32")

@@ -86,9 +86,20 @@ def isolated(results):
     return [*received, status] if status else received
 
 
+def here(results, name):
+    """Valgrind and QEMU are slow to fork. A report of theirs follows the name of its case."""
+    print(f"case {name}", file=sys.stderr, flush=True)
+    return list(results)
+
+
+def run(case, mode):
+    if "--one-process" in sys.argv:
+        return here(outcomes(case, mode), f"{case['name']} {mode}")
+    return isolated(outcomes(case, mode))
+
+
 if __name__ == "__main__":
-    collect = list if "--one-process" in sys.argv else isolated  # Valgrind is slow to fork.
     with open(sys.argv[1], "rb") as cases, Path(sys.argv[2]).open("wb") as out:
         while cases.peek(1):
             case = pickle.load(cases)
-            pickle.dump({mode: collect(outcomes(case, mode)) for mode in MODES}, out)
+            pickle.dump({mode: run(case, mode) for mode in MODES}, out)

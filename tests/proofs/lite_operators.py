@@ -85,6 +85,12 @@ def binary(code, case, same_grid=False):
     return case.op(code, [x, y], case.value(shape, grid if same_grid else case.grid(2)))
 
 
+def large(make, case):
+    """Of a size at which our table of the operator's results is used."""
+    case.shape = lambda: [case.size(2), case.size(24, 16), case.size(24, 16), case.size(50, 32)]
+    return make(case)
+
+
 def prelu(case):
     shape = case.shape()
     x, slopes = case.input(shape), case.value([1, 1, shape[-1]], constant=True)
@@ -244,11 +250,13 @@ CASES = {
     "mul": (partial(binary, (18, 21)), EVERY),
     "pad": (pad, EVERY),
     "prelu": (prelu, EVERY),
+    "prelu_large": (partial(large, prelu), (INT8, UINT8)),
     "relu": (partial(unary, (19, 0)), EVERY),
     "relu6": (partial(unary, (21, 0)), EVERY),
     "rsqrt": (partial(unary, (76, 0), positive=True), SIGNED),
     "softmax": (lambda case: unary((25, 9), case, 1.0, out=(1 / 256, -128)), EVERY),
     "squared_difference": (partial(binary, (99, 0)), SIGNED),
+    "squared_difference_large": (partial(large, partial(binary, (99, 0))), (INT8,)),
     "sub": (partial(binary, (41, 28)), EVERY),
     "tanh": (partial(unary, (28, 0), out=(1 / 128, 0)), EVERY),
     "transpose": (transpose, EVERY),

@@ -13,6 +13,7 @@ from tfwheels.plan import sources
 from tfwheels.plan.inputs import Inputs
 from tfwheels.recipe import catalog
 from tfwheels.recipe.lock import LOCK
+from tfwheels.run.locks import merged
 from tfwheels.run.runner import running
 
 pytestmark = [pytest.mark.proof, pytest.mark.ci]
@@ -36,7 +37,9 @@ def test_the_real_tree_gives_a_recipe_that_plans_with_no_edit(tfwheels, tmp_path
     entry = catalog.Entry(tmp_path / "recipes/tf_2_14.py")
     lint(entry)
     assert not entry.recipe.proven
-    assert {file.origin for file in LOCK.read(entry.lock_path).files} == {"conda", "debian"}
+    drafted, known = LOCK.read(entry.lock_path).files, merged(*entry.inherited_locks).files
+    assert {file.origin for file in drafted} >= {"conda", "debian"}
+    assert all(file in known for file in drafted if file.origin == "github")  # None is a guess.
     for verb in (["check"], ["format", "--diff"]):
         ruff = [sys.executable, "-m", "ruff", *verb, "--no-cache", "--config=pyproject.toml"]
         assert subprocess.run([*ruff, entry.path], cwd=CHECKOUT).returncode == 0

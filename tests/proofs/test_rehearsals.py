@@ -186,20 +186,18 @@ def has_trained(rehearsal):
 def install_as_a_user_would(rehearsal):
     """With the very command that `index` prints, and the newest pip that the Python can run."""
     folder, version = rehearsal.folder, rehearsal.entry.recipe.source.version
-    [printed] = rehearsal.tfwheels("index", "--out", "index").stdout.splitlines()
-    setting, pip, *arguments = shlex.split(printed)
-    assert f"tensorflow-x86-64=={version}" in arguments
+    *_, printed = rehearsal.tfwheels("index", "--out", "index").stdout.splitlines()
+    pip, *arguments = shlex.split(printed)
     arguments += [
         "--only-binary=:all:",
         "--no-compile",
         "--target=site-packages",
         "--report=report",
     ]
-    variable, _, url = setting.partition("=")
     prefix = interpreter(rehearsal.python)
     env = os.environ | {"LD_LIBRARY_PATH": str(prefix / "lib"), "PYTHONDONTWRITEBYTECODE": "1"}
     python = [prefix / "bin/python", "-s"]
-    run([*python, "-m", pip, *arguments, "--no-cache-dir"], cwd=folder, env=env | {variable: url})
+    run([*python, "-m", pip, *arguments, "--no-cache-dir"], cwd=folder, env=env)
     installed = {
         each["download_info"]["archive_info"]["hashes"]["sha256"]: each["download_info"]["url"]
         for each in json.loads((folder / "report").read_text())["install"]

@@ -66,6 +66,8 @@ bool HasNothingToMake(const TfLiteContext& context, const TfLiteNode& node, int 
   switch (code) {
     case kTfLiteBuiltinCustom:
     case kTfLiteBuiltinDelegate:
+    case kTfLiteBuiltinEmbeddingLookup:  // These two check their inputs as they run.
+    case kTfLiteBuiltinReverseSequence:
     case kTfLiteBuiltinIf:
     case kTfLiteBuiltinReshape:  // It may learn its output's shape only as it runs.
     case kTfLiteBuiltinWhile:

@@ -267,7 +267,7 @@ Why Pad(Operator& op) {
   for (size_t i = 0; i < out.size(); ++i) {
     const auto [least, most] = std::minmax(pads[2 * i], pads[2 * i + 1]);
     NEED(least >= 0, "a padding is negative");
-    NEED(!mirrors || most <= std::max<int64_t>(out[i] - skips_edge, 0),
+    NEED(!mirrors || most <= out[i] - skips_edge,
          "a padding is longer than what there is to mirror");
     out[i] += least + most;
   }
@@ -476,6 +476,20 @@ Why Variable(Operator& op) {
 #if __has_include("tensorflow/lite/kernels/stablehlo_elementwise.h")
 #define TFLITE_SHAPES_HAVE_STABLEHLO
 
+Why Dilate(Operator& op) {
+  Shape out = op.in[0];
+  NEED(op.in[1] == Shape{Rank(out)} && !out.empty(), kPerAxis);
+  NEED(Count(op.in[2]) == 1, kOneValue);
+  VALUES(gaps, 1);
+  for (size_t i = 0; i < out.size(); ++i) {
+    NEED(gaps[i] > 0, "a dilation is not positive");
+    out[i] = (out[i] - 1) * gaps[i] + 1;
+    NEED(out[i] >= 0, kEmpty);
+  }
+  op.out = out;
+  return nullptr;
+}
+
 // The shape of the indices, less the axis along which one index lies.
 std::optional<Shape> Places(Shape indices, int64_t axis, int64_t length) {
   if (axis == Rank(indices)) indices.push_back(1);
@@ -583,6 +597,11 @@ Rule RuleFor(const Operator& op) {
       return {1, Concatenation};
     case kTfLiteBuiltinConv2d:
       return {2, Convolution};
+    case kTfLiteBuiltinConv3d:
+      return {1, [](Operator& op) -> Why {
+                NEED(Rank(op.in[0]) == 5, kPerAxis);
+                return Count({op.in[0].begin() + 1, op.in[0].end()}) ? nullptr : kEmpty;
+              }};
     case kTfLiteBuiltinDepthToSpace:
     case kTfLiteBuiltinSpaceToDepth:
       return {1, Blocks};
@@ -594,6 +613,10 @@ Rule RuleFor(const Operator& op) {
       return {2, FullyConnected};
     case kTfLiteBuiltinGatherNd:
       return {2, GatherNd};
+    case kTfLiteBuiltinHashtableFind:
+      return {3, [](Operator& op) { return Count(op.in[2]) ? nullptr : "it has no default"; }};
+    case kTfLiteBuiltinLstm:
+      return {1, [](Operator& op) { return Rank(op.in[0]) == 2 ? nullptr : kPerAxis; }};
     case kTfLiteBuiltinMatrixSetDiag:
       return {2, SetDiagonal};
     case kTfLiteBuiltinMean:
@@ -636,6 +659,11 @@ Rule RuleFor(const Operator& op) {
               }};
     case kTfLiteBuiltinScatterNd:
       return {3, ScatterNd};
+    case kTfLiteBuiltinSelect:
+      return {3, [](Operator& op) {
+                return op.in[1].empty() && Count(op.in[0]) * Count(op.in[2]) != 1 ? kPerAxis
+                                                                                  : nullptr;
+              }};
     case kTfLiteBuiltinSkipGram:
       return {1, [](Operator& op) { return Count(op.in[0]) ? nullptr : kEmpty; }};
     case kTfLiteBuiltinSlice:
@@ -659,11 +687,7 @@ Rule RuleFor(const Operator& op) {
               }};
 #ifdef TFLITE_SHAPES_HAVE_STABLEHLO
     case kTfLiteBuiltinDilate:
-      return {3, [](Operator& op) -> Why {
-                NEED(op.in[1] == Shape{Rank(op.in[0])}, kPerAxis);
-                NEED(Count(op.in[0]) > 0, kEmpty);
-                return Count(op.in[2]) == 1 ? nullptr : kOneValue;
-              }};
+      return {3, Dilate};
     case kTfLiteBuiltinReduceWindow:
       return {5, [](Operator& op) -> Why {
                 for (int i : {2, 3, 4}) NEED(op.in[i] == Shape{Rank(op.in[0])}, kPerAxis);
@@ -804,6 +828,7 @@ bool NeedsValues(const TfLiteContext& context, const TfLiteNode& node, int code)
     case kTfLiteBuiltinSum:
     case kTfLiteBuiltinTranspose:
 #ifdef TFLITE_SHAPES_HAVE_STABLEHLO
+    case kTfLiteBuiltinDilate:
     case kTfLiteBuiltinStablehloGather:
 #endif
       return computed({1});
