@@ -49,7 +49,7 @@ recipe = Recipe(
         "lite-2.14-quantized-mean.patch",
         "lite-2.14-same-padding.patch",
         "lite-shapes.patch",
-        "lite-2.14-shapes-build.patch",
+        "lite-2.14-shapes.patch",
     ),
     build_requires=(
         'numpy==1.19.5; python_version < "3.9"',

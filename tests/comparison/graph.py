@@ -17,7 +17,7 @@ class Graph:
         self.subgraph.tensors, self.subgraph.operators, self.subgraph.inputs = [], [], []
         self.index = len(self.model.subgraphs)
         self.model.subgraphs.append(self.subgraph)
-        self.any_size = self.has_8_bit_weights = False
+        self.all_inputs = self.any_size = self.has_8_bit_weights = False
         self.feeders = []  # For each input: a function from a shape to its values.
 
     def size(self, most=5, least=1):
@@ -87,15 +87,18 @@ class Graph:
 
     def operand(self, shape, *arguments, **keywords):
         """An input or a constant."""
-        is_constant = all(shape) and self.type != "string" and self.chance(0.3)
+        is_constant = all(shape) and self.type != "string" and self._keeps(0.3)
         return (self.constant if is_constant else self.input)(shape, *arguments, **keywords)
 
     def numbers(self, values, kind="int32", fixed=False):
         """Such as axes or paddings. Most models have them as constants, and some compute them."""
         values = np.array(values, kind)
-        if values.size and (fixed or self.chance(0.8)):
+        if values.size and (fixed or self._keeps(0.8)):
             return self.tensor(values.shape, kind, False, values)
         return self._input(values.shape, kind, False, lambda shape: np.resize(values, shape))
+
+    def _keeps(self, odds):
+        return self.chance(odds) and not self.all_inputs
 
     def _input(self, shape, kind, grid, feeder):
         self.subgraph.inputs.append(self.tensor(shape, kind, grid))

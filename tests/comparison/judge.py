@@ -1,4 +1,7 @@
-"""Compares outcomes: judge.py CASES OURS THEIRS. Prints each fault, and fails if there is one."""
+"""Compares outcomes: judge.py CASES OURS THEIRS [--older]
+
+It prints each fault, and fails if there is one. Of an older runtime, only a wrong answer is a fault.
+"""
 
 import pickle
 import re
@@ -22,7 +25,11 @@ STRICTER = re.compile(
             "LOG_SOFTMAX": "no such axis",
             "MATRIX_SET_DIAG": "does not match the matrix",
             "POOL_2D": "smaller than the window",
-            "LSTM|REDUCE_WINDOW|RNN|STRIDED_SLICE|SVDF": "another rank|as many ends",
+            "LSTM|REDUCE_WINDOW|RNN|SCATTER_ND|STRIDED_SLICE|SVDF": "another rank|as many ends",
+            "REVERSE_SEQUENCE": "longer than its sequence",
+            "SPLIT|SPLIT_V": "one axis",
+            "STABLEHLO_PAD|STABLEHLO_REDUCE_WINDOW": "must not be empty",
+            "STRIDED_SLICE": "negative stride|index is outside",
             "STABLEHLO_GATHER|STABLEHLO_SCATTER": "",
             r"UNSORTED_SEGMENT_\w+": "for each row",
         }.items()
@@ -31,7 +38,8 @@ STRICTER = re.compile(
 # The peer's SLICE holds its output to the shape that is stored in the model.
 STALE_SLICE = "output_shape_vector[idx] != SizeOfDimension(output, idx)"
 # Where the result is rightly empty, some of its parts cannot hold that.
-NEVER_EMPTY = re.compile("^Invalid tensor size|^XNNPack .* reshape runtime|gives an empty tensor")
+NEVER_EMPTY = re.compile("^Invalid tensor size|^XNNPack .* runtime|batch_size != 0|^Non-contiguous")
+PEERS_FAULT = "computed what a fault of the peer's stops"
 
 
 def records(path):
@@ -53,7 +61,8 @@ def agree(name, ours, theirs):
             continue
         if np.dtype(kind).kind not in "fciu":
             return False
-        a, b = (np.frombuffer(each, kind).astype(complex) for each in (mine, other))
+        with np.errstate(invalid="ignore"):
+            a, b = (np.frombuffer(each, kind).astype(complex) for each in (mine, other))
         if np.dtype(kind).kind in "fc":
             share = 0.05 if "dynamic-range" in name else 5e-3 if kind == "<f2" else 1e-4
             allowed = share * (1 + abs(b[np.isfinite(b)]).max(initial=0))
@@ -86,12 +95,14 @@ def verdict(name, ours, theirs, their_other):
     if agree(name, ours, their_other):
         return "computed as the peer's other kernel does"
     if answered(theirs):
-        return "FAULT: wrong answer"
+        # Given one element, the peer's SELECT keeps the shape that its output had before.
+        is_stale = name.startswith("SELECT") and ours[0][2] == theirs[0][2][: len(ours[0][2])]
+        return PEERS_FAULT if is_stale and set(ours[0][1]) <= {1} else "FAULT: wrong answer"
     if not isinstance(theirs, str):
         return "the peer crashed"
     is_empty = any(0 in shape for _, shape, _ in ours)
     if STALE_SLICE in theirs or (is_empty and NEVER_EMPTY.search(theirs)):
-        return "computed what a fault of the peer's stops"
+        return PEERS_FAULT
     return "FAULT: answered what the peer refuses"
 
 
@@ -113,7 +124,9 @@ def brief(outcome):
 
 if __name__ == "__main__":
     counts = Counter()
-    for said, name, inputs, ours, theirs in verdicts(*sys.argv[1:]):
+    for said, name, inputs, ours, theirs in verdicts(*sys.argv[1:4]):
+        if "--older" in sys.argv and said.startswith(("FAULT: refused", "FAULT: crashed")):
+            said = said.removeprefix("FAULT: ")
         counts[said] += 1
         if said.startswith("FAULT"):
             print(f"{said}: {name} {brief(inputs)}\n  ours: {brief(ours)}\n  peer: {brief(theirs)}")

@@ -1,6 +1,7 @@
 """Operators with weights or windows, and small networks of them."""
 
 import numpy as np
+from ai_edge_litert import schema_py_generated as schema
 from catalog import FLOAT, QUANTIZED, operator
 
 WEIGHTED = f"{QUANTIZED} dynamic-range"
@@ -144,8 +145,6 @@ def suppression(g, name):
 
 @operator("DENSIFY")
 def densify(g, name):
-    from ai_edge_litert import schema_py_generated as schema
-
     rows, columns = schema.DimensionMetadataT(), schema.DimensionMetadataT()
     rows.denseSize, columns.format = 2, schema.DimensionType.SPARSE_CSR
     columns.arraySegments, columns.arrayIndices = schema.Int32VectorT(), schema.Int32VectorT()
@@ -214,8 +213,8 @@ def network(g, _):
             x = g.op("PAD", [x, g.numbers([[0, 0], [1, 1], [0, 1], [0, 0]], fixed=True)])
         make, name = g.pick(*layers)
         x, depth = make(g, name, x, depth)
-        other = g.pick("ADD", "MUL", "PRELU", "MAXIMUM")
-        x = g.op(other, [x, g.constant([depth])], **{"options": other.title()} if other in "ADDMUL" else {})
+        other, options = g.pick(("ADD", "Add"), ("MUL", "Mul"), ("PRELU", None), ("MAXIMUM", None))
+        x = g.op(other, [x, g.constant([depth])], options=options)
     if g.chance():
         x = g.op("MEAN", [x, g.numbers([1, 2], fixed=True)], options="Reducer", keepDims=g.chance())
     else:

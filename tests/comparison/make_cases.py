@@ -1,7 +1,8 @@
 """Writes seeded cases: make_cases.py CASES MODELS [OPERATOR ...]. It needs the peer.
 
 Each operator gets MODELS models. Each model is run as it was made, and with three resizes, most of
-which are wrong. Two of those are between runs as made, as a refusal must leave a model usable.
+which are wrong. One comes first, and each is followed by a run as made, which must work again.
+Every fourteenth model has inputs in place of its constants, and each of them gets every change.
 """
 
 import pickle
@@ -16,6 +17,8 @@ from run_cases import interpreter, invoke, isolated, plain
 
 for module in ("elementwise", "layers", "movement", "stateful"):
     import_module(module)
+
+WAYS = 15  # Of changing a shape.
 
 
 def changed(shape, way, place):
@@ -41,10 +44,16 @@ def changed(shape, way, place):
 
 def resized(g, shapes):
     """The same change is made to one input, or to all that hold data."""
-    way, place, one = g.size(14, 0), g.size(7, 0), g.size(len(shapes)) - 1
+    way, place, one = g.size(WAYS - 1, 0), g.size(7, 0), g.size(len(shapes)) - 1
     kinds = [g.subgraph.tensors[each].type for each in g.subgraph.inputs]
     chosen = [at for at, kind in enumerate(kinds) if kind == kinds[0]] if g.chance() else [one]
     return [changed(it, way, place) if at in chosen else it for at, it in enumerate(shapes)]
+
+
+def every_resize(shapes):
+    for at, shape in enumerate(shapes):
+        new = {tuple(changed(shape, way, place)) for way in range(WAYS) for place in range(3)}
+        yield from ([*shapes[:at], list(each), *shapes[at + 1 :]] for each in sorted(new))
 
 
 def learned_shapes(g, inputs):
@@ -60,6 +69,7 @@ def cases(name, seed):
     kind = types[seed % len(types)]
     g = Graph(random, kind.replace("dynamic-range", "float32"))
     g.has_8_bit_weights, g.any_size = kind == "dynamic-range", seed % 7 == 3
+    g.all_inputs = seed % 14 == 13
     make(g, name)
     shapes = [g.subgraph.tensors[each].shape for each in g.subgraph.inputs]
 
@@ -71,7 +81,9 @@ def cases(name, seed):
         for index in (each for op in g.subgraph.operators for each in op.outputs):
             g.subgraph.tensors[index].shape = learned[index]
     model, wrong = g.serialize(), [feed(resized(g, shapes)) for _ in range(3)]
-    runs = [[made], [wrong[0]], *([made, each, made] for each in wrong[1:])]
+    runs = [[made], [wrong[0], made], *([made, each, made] for each in wrong[1:])]
+    if g.all_inputs:
+        runs += [[made, feed(each)] for each in every_resize(shapes)]
     for run, steps in enumerate(runs):
         yield {
             "name": f"{name}/{kind}/{seed}/{run}",
@@ -83,9 +95,8 @@ def cases(name, seed):
 
 
 if __name__ == "__main__":
-    first, _, last = sys.argv[2].rpartition(":")
     with open(sys.argv[1], "wb") as out:
         for name in sys.argv[3:] or sorted(OPERATORS):
-            for seed in range(int(first or 0), int(last)):
+            for seed in range(int(sys.argv[2])):
                 for case in cases(name, seed):
                     pickle.dump(case, out)

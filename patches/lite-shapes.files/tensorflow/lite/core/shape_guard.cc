@@ -66,8 +66,7 @@ bool HasNothingToMake(const TfLiteContext& context, const TfLiteNode& node, int 
   switch (code) {
     case kTfLiteBuiltinCustom:
     case kTfLiteBuiltinDelegate:
-    case kTfLiteBuiltinEmbeddingLookup:  // These two check their inputs as they run.
-    case kTfLiteBuiltinReverseSequence:
+    case kTfLiteBuiltinEmbeddingLookup:  // It checks its indices as it runs.
     case kTfLiteBuiltinIf:
     case kTfLiteBuiltinReshape:  // It may learn its output's shape only as it runs.
     case kTfLiteBuiltinWhile:
@@ -125,6 +124,10 @@ bool SuitsXnnpack(TfLiteContext* context, const TfLiteNode& node,
     }
   }
   switch (op.code()) {
+    // It keeps the number of channels that it first sees, so that must be sound.
+    case kTfLiteBuiltinConv2d:
+    case kTfLiteBuiltinDepthwiseConv2d:
+      return op.Has(0) && op.Has(1) && !ChannelMisfit(op);
     case kTfLiteBuiltinReshape:
     case kTfLiteBuiltinSlice:
     case kTfLiteBuiltinStridedSlice:
@@ -209,7 +212,11 @@ TfLiteStatus Partition::Prepare(TfLiteContext* context, const TfLiteNode& node,
 
   // XNNPACK keeps some sizes and axes as they were when it took the nodes.
   constexpr char kStuck[] = "XNNPACK cannot be resized to that, though the builtin kernels may";
-  if (reshape() != kTfLiteOk) return Refuse(context, ". " + Refusal(ops.front(), kStuck));
+  if (reshape() != kTfLiteOk) {
+    const auto has_data = [](const Operator& op) { return op.Has(0) && !op.in[0].empty(); };
+    const auto first = std::find_if(ops.begin(), ops.end() - 1, has_data);
+    return Refuse(context, ". " + Refusal(*first, kStuck));
+  }
   for (int index : outputs) {
     const auto& [shape, maker] = made[index];
     if (shape != ShapeOf(context->tensors[index])) {

@@ -211,11 +211,13 @@ bool IsExtended(const TfLiteContext& context, const TfLiteNode& node, int code) 
 TfLiteStatus PrepareKernel(const Operator& op, TfLiteNode* node) {
   TfLiteContext* context = op.context;
   if (!IsExtended(*context, *node, op.code())) {
-    // SLICE keeps whatever shape its output has, even when its input is resized.
-    if (op.code() == kTfLiteBuiltinSlice && op.out) {
-      TF_LITE_ENSURE_STATUS(Resize(context, op.Output(), *op.out));
-    } else if (op.code() == kTfLiteBuiltinSlice) {
+    // These may keep the shape that their output has, though an input is resized.
+    const bool slices = op.code() == kTfLiteBuiltinSlice;
+    const bool picks = op.code() == kTfLiteBuiltinSelect || op.code() == kTfLiteBuiltinSelectV2;
+    if (slices && !op.out) {
       MakeDynamic(op.Output());
+    } else if (slices || (picks && Count(ShapeOf(op.Output())) != 1)) {
+      TF_LITE_ENSURE_STATUS(Resize(context, op.Output(), *op.out));
     }
     return op.registration.prepare(context, node);
   }

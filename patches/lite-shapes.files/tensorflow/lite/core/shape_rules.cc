@@ -27,6 +27,7 @@ using Why = const char*;
 constexpr Why kImage = "the input must be [batch, height, width, channels]";
 constexpr Why kChannels = "the input's channels do not match the weights";
 constexpr Why kAxis = "the input has no such axis";
+constexpr Why kOneAxis = "there must be one axis";
 constexpr Why kPerAxis = "the operator was made for an input of another rank";
 constexpr Why kEmpty = "the input must not be empty";
 constexpr Why kOneValue = "the initial or padding value must be one number";
@@ -111,20 +112,14 @@ Why Convolve(Operator& op, int64_t channels) {
 
 Why Convolution(Operator& op) {
   const Shape &x = op.in[0], &filter = op.in[1];
-  NEED(Rank(x) == 4 && Rank(filter) == 4, kImage);
-  NEED(x[3] > 0 && filter[3] > 0 && x[3] % filter[3] == 0, kChannels);
-  NEED(filter[0] % (x[3] / filter[3]) == 0, kChannels);  // In groups.
-  if (op.as_delegated) {
-    const Shape& then = op.as_delegated->in[0];
-    NEED(Rank(then) == 4 && then[3] == x[3], kChannels);
-  }
+  if (Why why = ChannelMisfit(op)) return why;
+  NEED(!op.as_delegated || op.as_delegated->in[0][3] == x[3], kChannels);
   return Convolve<TfLiteConvParams>(op, filter[0]);
 }
 
 Why Depthwise(Operator& op) {
   const Shape &x = op.in[0], &filter = op.in[1];
-  NEED(Rank(x) == 4 && Rank(filter) == 4, kImage);
-  NEED(x[3] > 0 && filter[3] % x[3] == 0, kChannels);
+  if (Why why = ChannelMisfit(op)) return why;
   const int times = op.Options<TfLiteDepthwiseConvParams>().depth_multiplier;
   NEED(!op.as_delegated || x[3] * times == filter[3],
        "the input's channels times the multiplier do not match the weights");
@@ -222,13 +217,27 @@ Why Concatenation(Operator& op) {
 }
 
 Why Split(Operator& op) {
+  NEED(Count(op.in[0]) == 1, kOneAxis);
   VALUES(axes, 0);
   Shape out = op.in[1];
-  int64_t axis = axes.size() == 1 ? axes[0] : Rank(out);
+  int64_t axis = axes[0];
   NEED(Resolve(axis, Rank(out)), kAxis);
   NEED(out[axis] % op.node.outputs->size == 0, "it does not split evenly");
   out[axis] /= op.node.outputs->size;
   op.out = out;
+  return nullptr;
+}
+
+Why SplitInSizes(Operator& op) {
+  NEED(Count(op.in[2]) == 1, kOneAxis);
+  VALUES(sizes, 1);
+  VALUES(axes, 2);
+  int64_t axis = axes[0], total = 0;
+  NEED(Resolve(axis, Rank(op.in[0])), kAxis);
+  for (int64_t size : sizes) total += std::max<int64_t>(size, 0);
+  const bool has_rest = std::count(sizes.begin(), sizes.end(), -1) > 0;
+  NEED(has_rest ? total <= op.in[0][axis] : total == op.in[0][axis],
+       "the sizes do not add up to that of the axis");
   return nullptr;
 }
 
@@ -249,7 +258,7 @@ Why Reduction(Operator& op) {
 }
 
 Why Position(Operator& op) {
-  NEED(Count(op.in[1]) == 1, "there must be one axis");
+  NEED(Count(op.in[1]) == 1, kOneAxis);
   VALUES(axes, 1);
   int64_t axis = axes[0];
   NEED(Resolve(axis, Rank(op.in[0])), kAxis);
@@ -290,9 +299,10 @@ Why Reshape(Operator& op) {
 }
 
 Why ExpandDims(Operator& op) {
+  NEED(Count(op.in[1]) == 1, kOneAxis);
   VALUES(axes, 1);
   Shape out = op.in[0];
-  int64_t axis = axes.size() == 1 ? axes[0] : Rank(out) + 1;
+  int64_t axis = axes[0];
   NEED(Resolve(axis, Rank(out) + 1), kAxis);
   out.insert(out.begin() + axis, 1);
   op.out = out;
@@ -407,6 +417,7 @@ Why StridedSlice(Operator& op) {
         p.end_mask >> i & 1 ? (step > 0 ? high : low) : place(ends[i]);
     view.start += first * stride;
     if (p.shrink_axis_mask >> i & 1) {
+      NEED(step > 0, "a single index cannot have a negative stride");
       NEED(0 <= first && first < size, kIndex);
     } else {
       const int64_t length = p.offset ? ends[i] : last - first;
@@ -423,6 +434,7 @@ Why StridedSlice(Operator& op) {
 Why GatherNd(Operator& op) {
   const Shape &x = op.in[0], &rows = op.in[1];
   NEED(!rows.empty() && rows.back() > 0 && rows.back() <= Rank(x), kPerAxis);
+  NEED(Count(x) > 0 || Count(rows) == 0, kEmpty);
   VALUES(indices, 1);
   NEED(Within(indices, rows.back(), x), kIndex);
   return nullptr;
@@ -453,6 +465,17 @@ Why BroadcastArgs(Operator& op) {
   VALUES(a, 0);
   VALUES(b, 1);
   NEED(Broadcast(a, b), "the shapes that they hold cannot be broadcast");
+  return nullptr;
+}
+
+Why ReverseSequence(Operator& op) {
+  const auto p = op.Options<TfLiteReverseSequenceParams>();
+  const Shape& x = op.in[0];
+  NEED(std::min(p.seq_dim, p.batch_dim) >= 0 && std::max(p.seq_dim, p.batch_dim) < Rank(x),
+       kAxis);
+  NEED(op.in[1] == Shape{x[p.batch_dim]}, "it needs one length for each sequence");
+  VALUES(lengths, 1);
+  NEED(Within(lengths, 1, {x[p.seq_dim] + 1}), "a length is longer than its sequence");
   return nullptr;
 }
 
@@ -492,7 +515,6 @@ Why Dilate(Operator& op) {
 
 // The shape of the indices, less the axis along which one index lies.
 std::optional<Shape> Places(Shape indices, int64_t axis, int64_t length) {
-  if (axis == Rank(indices)) indices.push_back(1);
   if (axis < 0 || axis >= Rank(indices) || indices[axis] != length) return {};
   indices.erase(indices.begin() + axis);
   return indices;
@@ -607,6 +629,8 @@ Rule RuleFor(const Operator& op) {
       return {1, Blocks};
     case kTfLiteBuiltinDepthwiseConv2d:
       return {2, Depthwise};
+    case kTfLiteBuiltinEmbeddingLookup:
+      return {2, [](Operator& op) { return op.in[1].empty() || op.in[1][0] ? nullptr : kEmpty; }};
     case kTfLiteBuiltinExpandDims:
       return {2, ExpandDims};
     case kTfLiteBuiltinFullyConnected:
@@ -636,6 +660,10 @@ Rule RuleFor(const Operator& op) {
     case kTfLiteBuiltinResizeBilinear:
     case kTfLiteBuiltinResizeNearestNeighbor:
       return {2, Resize};
+    case kTfLiteBuiltinReverseSequence:
+      return {2, ReverseSequence};
+    case kTfLiteBuiltinReverseV2:
+      return {2, [](Operator& op) { return Count(op.in[1]) ? nullptr : kAxis; }};
     case kTfLiteBuiltinRnn:
     case kTfLiteBuiltinSvdf:
       return {1, [](Operator& op) {
@@ -659,10 +687,13 @@ Rule RuleFor(const Operator& op) {
               }};
     case kTfLiteBuiltinScatterNd:
       return {3, ScatterNd};
+    case kTfLiteBuiltinSegmentSum:
+      return {2, [](Operator& op) { return Rank(op.in[1]) == 1 ? nullptr : kPerAxis; }};
     case kTfLiteBuiltinSelect:
-      return {3, [](Operator& op) {
-                return op.in[1].empty() && Count(op.in[0]) * Count(op.in[2]) != 1 ? kPerAxis
-                                                                                  : nullptr;
+      return {3, [](Operator& op) -> Why {
+                NEED(!op.in[1].empty() || Count(op.in[0]) * Count(op.in[2]) == 1, kPerAxis);
+                op.out = op.in[1];
+                return nullptr;
               }};
     case kTfLiteBuiltinSkipGram:
       return {1, [](Operator& op) { return Count(op.in[0]) ? nullptr : kEmpty; }};
@@ -672,6 +703,8 @@ Rule RuleFor(const Operator& op) {
       return {4, SparseToDense};
     case kTfLiteBuiltinSplit:
       return {2, Split};
+    case kTfLiteBuiltinSplitV:
+      return {3, SplitInSizes};
     case kTfLiteBuiltinStridedSlice:
       return {4, StridedSlice};
     case kTfLiteBuiltinTranspose:
@@ -697,6 +730,7 @@ Rule RuleFor(const Operator& op) {
     case kTfLiteBuiltinStablehloReduceWindow:
       return {2, [](Operator& op) -> Why {
                 NEED(Rank(op.in[0]) > 0, kPerAxis);
+                NEED(Count(op.in[0]) > 0, kEmpty);
                 return Count(op.in[1]) == 1 ? nullptr : kOneValue;
               }};
     case kTfLiteBuiltinStablehloGather:
@@ -779,6 +813,16 @@ const char* Misfit(Operator& op) {
   return rule.check(op);
 }
 
+const char* ChannelMisfit(const Operator& op) {
+  const Shape &x = op.in[0], &filter = op.in[1];
+  NEED(Rank(x) == 4 && Rank(filter) == 4, kImage);
+  NEED(x[3] > 0 && filter[3] > 0, kChannels);
+  const bool fits = op.code() == kTfLiteBuiltinDepthwiseConv2d
+                        ? filter[3] % x[3] == 0
+                        : x[3] % filter[3] == 0 && filter[0] % (x[3] / filter[3]) == 0;
+  return fits ? nullptr : kChannels;
+}
+
 bool Broadcasts(int code) {
   switch (code) {
     case kTfLiteBuiltinAdd:
@@ -825,6 +869,7 @@ bool NeedsValues(const TfLiteContext& context, const TfLiteNode& node, int code)
     case kTfLiteBuiltinReduceMax:
     case kTfLiteBuiltinReduceMin:
     case kTfLiteBuiltinReduceProd:
+    case kTfLiteBuiltinReverseSequence:
     case kTfLiteBuiltinSum:
     case kTfLiteBuiltinTranspose:
 #ifdef TFLITE_SHAPES_HAVE_STABLEHLO
@@ -838,6 +883,7 @@ bool NeedsValues(const TfLiteContext& context, const TfLiteNode& node, int code)
     case kTfLiteBuiltinScatterNd:
       return computed({0, 2});
     case kTfLiteBuiltinSlice:
+    case kTfLiteBuiltinSplitV:
       return computed({1, 2});
     case kTfLiteBuiltinStridedSlice:
       return computed({1, 2, 3});

@@ -60,6 +60,9 @@ struct Operator {
 // Why the operator cannot take these inputs, or null if it can.
 const char* Misfit(Operator& op);
 
+// As Misfit, for a convolution, whatever the height and width of its input.
+const char* ChannelMisfit(const Operator& op);
+
 // Is it an operator that broadcasts its inputs, and works element by element?
 bool Broadcasts(int code);
 
