@@ -48,6 +48,7 @@ recipe = Recipe(
         "lite-2.14-power.patch",
         "lite-2.14-quantized-mean.patch",
         "lite-2.14-same-padding.patch",
+        "lite-kernels.patch",
         "lite-shapes.patch",
         "lite-2.14-shapes.patch",
     ),

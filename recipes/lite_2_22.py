@@ -48,6 +48,7 @@ recipe = Recipe(
         "lite-2.22-mirror-pad.patch",
         "lite-2.22-quantized-operators.patch",
         "lite-2.22-recurrent.patch",
+        "lite-kernels.patch",
         "lite-shapes.patch",
         "lite-2.22-shapes-xnnpack.patch",
         "lite-2.22-later-versions.patch",

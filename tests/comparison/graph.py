@@ -43,7 +43,9 @@ class Graph:
         """A shape that broadcasts to this one."""
         if self.chance(0.25):
             return shape
-        return [self.pick(1, each, each) for each in shape[self.pick(0, self.size(len(shape), 0)) :]]
+        return [
+            self.pick(1, each, each) for each in shape[self.pick(0, self.size(len(shape), 0)) :]
+        ]
 
     def axis(self, shape):
         return self.size(max(len(shape) - 1, 0), -len(shape))

@@ -1,12 +1,13 @@
 """Compares outcomes: judge.py CASES OURS THEIRS [--older]
 
-It prints each fault, and fails if there is one. Of an older runtime, only a wrong answer is a fault.
+It prints each fault, and fails if there is one. In an older runtime, only wrong answers count.
 """
 
 import pickle
 import re
 import sys
 from collections import Counter
+from pathlib import Path
 
 import numpy as np
 
@@ -43,7 +44,7 @@ PEERS_FAULT = "computed what a fault of the peer's stops"
 
 
 def records(path):
-    with open(path, "rb") as file:
+    with Path(path).open("rb") as file:
         while file.peek(1):
             yield pickle.load(file)
 
@@ -74,9 +75,11 @@ def agree(name, ours, theirs):
 
 
 def refusal(name, ours, theirs, their_other):
-    if answered(theirs) and not STRICTER.search(ours):
-        if agree(name, theirs, their_other) or " cannot take " not in ours:
-            return "FAULT: refused what the peer computes"
+    # Where the peer's two kernels disagree, the shapes are taken to be at fault if a rule says so.
+    by_rule = " cannot take " in ours and "cannot be resized" not in ours
+    excused = STRICTER.search(ours) or not answered(theirs)
+    if not (excused or (by_rule and not agree(name, theirs, their_other))):
+        return "FAULT: refused what the peer computes"
     if not NAMED.search(ours):
         return "FAULT: refused without naming the operator and shapes"
     if answered(theirs):

@@ -85,7 +85,11 @@ def pool(g, name, x=None, depth=None):
 @operator("REDUCE_WINDOW STABLEHLO_REDUCE_WINDOW")
 def reduce_window(g, name):
     shape = g.shape(g.size(6))
-    inputs, sizes, ones = [g.input(shape), g.operand([])], [g.size(2) for _ in shape], [1] * len(shape)
+    inputs, sizes, ones = (
+        [g.input(shape), g.operand([])],
+        [g.size(2) for _ in shape],
+        [1] * len(shape),
+    )
     if name == "REDUCE_WINDOW":
         inputs += [g.numbers(each, "int64") for each in (sizes, ones, ones)]
         g.op(name, inputs, reduceFunction=1)

@@ -9,6 +9,7 @@ import pickle
 import sys
 import zlib
 from importlib import import_module
+from pathlib import Path
 
 import numpy as np
 from catalog import OPERATORS
@@ -95,7 +96,7 @@ def cases(name, seed):
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "wb") as out:
+    with Path(sys.argv[1]).open("wb") as out:
         for name in sys.argv[3:] or sorted(OPERATORS):
             for seed in range(int(sys.argv[2])):
                 for case in cases(name, seed):

@@ -33,15 +33,17 @@ def array(kind, shape, data):
 
 def interpreter(model, mode, **options):
     resolver = runtime.OpResolverType[MODES[mode]]
-    return runtime.Interpreter(model_content=model, experimental_op_resolver_type=resolver, **options)
+    return runtime.Interpreter(
+        model_content=model, experimental_op_resolver_type=resolver, **options
+    )
 
 
 def invoke(it, inputs):
     places = [each["index"] for each in it.get_input_details()]
-    for place, values in zip(places, inputs):
+    for place, values in zip(places, inputs, strict=True):
         it.resize_tensor_input(place, values.shape)
     it.allocate_tensors()
-    for place, values in zip(places, inputs):
+    for place, values in zip(places, inputs, strict=True):
         it.set_tensor(place, values)
     it.invoke()
     return [it.get_tensor(each["index"]) for each in it.get_output_details()]
@@ -70,7 +72,7 @@ def isolated(results):
             resource.setrlimit(resource.RLIMIT_CPU, (PATIENCE, PATIENCE))
             resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
             os.dup2(os.open(os.devnull, os.O_WRONLY), 2)
-            with open(writing, "wb") as pipe:
+            with os.fdopen(writing, "wb") as pipe:
                 for each in results:
                     pickle.dump(each, pipe)
                     pipe.flush()
@@ -78,7 +80,7 @@ def isolated(results):
         finally:
             os._exit(1)
     os.close(writing)
-    with open(reading, "rb") as pipe:
+    with os.fdopen(reading, "rb") as pipe:
         received = []
         while pipe.peek(1):
             received.append(pickle.load(pipe))
@@ -99,7 +101,7 @@ def run(case, mode):
 
 
 if __name__ == "__main__":
-    with open(sys.argv[1], "rb") as cases, Path(sys.argv[2]).open("wb") as out:
+    with Path(sys.argv[1]).open("rb") as cases, Path(sys.argv[2]).open("wb") as out:
         while cases.peek(1):
             case = pickle.load(cases)
             pickle.dump({mode: run(case, mode) for mode in MODES}, out)

@@ -85,5 +85,8 @@ def loop(g, name):
     count = body.op("ADD", [count, body.numbers(1, fixed=True)], [body.tensor(kind="int32")], "Add")
     y = body.op("MUL", [x, body.constant([1] * len(shape))], [body.tensor(shape)], "Mul")
     body.subgraph.outputs = [count, y]
-    inputs, outputs = [g.input([], "int32", (0, 3)), g.input(shape)], [g.tensor(kind="int32"), g.tensor()]
+    inputs, outputs = (
+        [g.input([], "int32", (0, 3)), g.input(shape)],
+        [g.tensor(kind="int32"), g.tensor()],
+    )
     g.op(name, inputs, outputs, condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)

@@ -25,7 +25,7 @@ def assert_runs(receipt, arch, cpu):
 
 @pytest.mark.parametrize(
     ("arch", "cpu"),
-    [pytest.param("armv7l", "cortex-a53", marks=pytest.mark.ci), ("ppc64le", "power9")],
+    [("armv7l", "cortex-a53"), ("ppc64le", "power9")],
 )
 def test_the_miniature_tuned(arch, cpu, tmp_path):
     with serving_folder(tmp_path / "mirror") as url:

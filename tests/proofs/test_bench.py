@@ -20,7 +20,6 @@ def download(requirement, folder):
     return next(folder.glob("*.whl"))
 
 
-@pytest.mark.ci
 def test_training_is_timed_checked_and_profiled(tfwheels, tmp_path):
     wheel = download("tensorflow-cpu==2.14.1", tmp_path)
     done = tfwheels("bench", "--wheel", wheel, "--profile", "--rounds=1", "--out=tf.json")

@@ -144,7 +144,6 @@ def docker(bench):
         service.terminate()
 
 
-@pytest.mark.ci
 def test_dockers_own_client_crosses_a_build_and_names_a_missing_image(bench, mirror, docker):
     mirror.release(ERAS["2.8"], pythons=("3.9",))
     flags = ("mini", "--engine=docker", "--arch=aarch64")

@@ -54,7 +54,9 @@ def test_no_layer_takes_much_more_memory_than_in_ai_edge_litert(peer, tmp_path):
     + [("lite-2.14", arch, None) for arch in ("aarch64", "armv7l", "ppc64le")],
 )
 def test_operators_agree_on_other_machines(recipe, arch, cpu, theirs, tmp_path):
-    wheel = build(tmp_path, recipe, f"--arch={arch}", python="3.13" if arch == "riscv64" else "3.11")
+    wheel = build(
+        tmp_path, recipe, f"--arch={arch}", python="3.13" if arch == "riscv64" else "3.11"
+    )
     assert "results agree" in emulate(wheel, cpu, tmp_path, OPERATORS, "ours.npz", theirs)
 
 
@@ -78,7 +80,9 @@ def test_patched_kernels_agree_with_the_stock_wheel(tmp_path):
 def test_an_arm_cpu_is_given_its_own_instructions(cpu, expected, tmp_path):
     """QEMU lists each instruction that it comes to run."""
     wheel = build(tmp_path, "lite-2.22", "--arch=aarch64")
-    emulate(wheel, cpu, tmp_path, HERE / "lite_arm_kernels.py", qemu=("-d", "in_asm", "-D", "trace"))
+    emulate(
+        wheel, cpu, tmp_path, HERE / "lite_arm_kernels.py", qemu=("-d", "in_asm", "-D", "trace")
+    )
     listed = re.findall(r"(?m)^0x\w+:  (\w{8}) ", (tmp_path / "trace").read_text())
     assert listed
     words = {int(each, 16) for each in listed}
