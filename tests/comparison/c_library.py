@@ -1,4 +1,4 @@
-"""Holds the C library to what the wheel did with XNNPACK: c_library.py LIBRARY CASES OURS"""
+"""Holds the C library to what the wheel did without XNNPACK: c_library.py LIBRARY CASES OURS"""
 
 import ctypes
 import sys
@@ -42,7 +42,7 @@ for case, ours in zip(records(sys.argv[2]), records(sys.argv[3]), strict=True):
     options = call("InterpreterOptionsCreate", c_void_p)
     call("InterpreterOptionsSetNumThreads", None, options, case["threads"])
     it = call("InterpreterCreate", c_void_p, model, options)
-    for inputs, outcome in zip(case["steps"], ours["xnnpack"], strict=True):
+    for inputs, outcome in zip(case["steps"], ours["builtin"], strict=True):
         expected = outcome[0][2] if answered(outcome) else None
         assert run(it, inputs) == expected, case["name"]
         counts["computed" if answered(outcome) else "refused"] += 1

@@ -59,5 +59,7 @@ def swap(arch: str, tree: Path, folder: Path, recipe=None) -> list[str]:
         (folder / "smoke.py").write_text(
             payload.smoke("tensorflow") + _USE.format(names=[*MODULES])
         )
-        checks.finished(sandbox.python(payload.FOLDER / "run_smoke.py", sandbox.site, "smoke.py"))
+        checks.finished(
+            sandbox.python(payload.FOLDER / "run_smoke.py", sandbox.site, "smoke.py", "finished")
+        )
     return list(MODULES)

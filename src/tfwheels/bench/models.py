@@ -59,7 +59,7 @@ class Models(Step):
         with context.results.scratch() as folder:
             sandbox = Sandbox(self.runtime, folder, context.results, context.commands)
             sandbox.install(self.requirements[0], self.requirements, (), context.mirrors)
-            runs = (payload.FOLDER / "run_smoke.py", sandbox.site, _SCRIPT)
+            runs = (payload.FOLDER / "run_smoke.py", sandbox.site, _SCRIPT, "finished")
             succeeded(sandbox.python(*runs, on_line=progress), "The converter failed", _ELSEWHERE)
             for model in folder.glob("*.tflite"):
                 shutil.move(model, context.out)
