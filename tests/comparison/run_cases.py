@@ -90,7 +90,7 @@ def isolated(results):
 
 def here(results, name):
     """Valgrind and QEMU are slow to fork. A report of theirs follows the name of its case."""
-    print(f"case {name}", file=sys.stderr, flush=True)
+    print(f"case {name}", flush=True)
     return list(results)
 
 

@@ -20,9 +20,7 @@ APART = """\
 +#define TFLITE_USE_SIMPLE_MEMORY_PLANNER
 """
 # XNNPACK loads whole vectors at a tensor's end, and drops the excess. The arena has room for that.
-READS_AHEAD = re.compile(
-    r"Invalid read of size (8|16|32)\n.* (\d+ bytes inside|\d bytes after)", re.S
-)
+READS_AHEAD = re.compile(r"xnnpack\n.*Invalid read .* (\d bytes inside| 1?\d bytes after)", re.S)
 
 
 class Comparison:
@@ -79,9 +77,11 @@ def test_nothing_is_read_or_written_out_of_bounds(peer, tmp_path):
     """Tensors share one arena, within which Valgrind sees nothing. So each gets its own block."""
     (patch := tmp_path / "apart.patch").write_text(APART)
     site = Site(tmp_path / "site", build(tmp_path, "lite-2.22", f"--patch={patch}"))
-    valgrind = ("valgrind", "-q", "--error-limit=no", "--undef-value-errors=no", "--log-file=log")
+    valgrind = ("valgrind", "-q", "--error-limit=no", "--undef-value-errors=no", "--log-fd=1")
     cases = Comparison(peer, ALL).cases
-    site.run(RUN, cases, "ours", "--one-process", under=valgrind, PYTHONMALLOC="malloc")
-    reports = re.split(r"(?m)^==\d+== $", (tmp_path / "log").read_text())
+    log = site.run(RUN, cases, "ours", "--one-process", under=valgrind, PYTHONMALLOC="malloc")
+    runs = (each.partition("\n") for each in log.split("case "))
+    reports = [f"{name}\n{it}" for name, _, said in runs for it in re.split(r"== \n", said)]
     ours = [each for each in reports if "_pywrap_tensorflow" in each and "dlopen" not in each]
+    (tmp_path / "reports").write_text("\n".join(ours))
     assert [each for each in ours if not READS_AHEAD.search(each)] == []

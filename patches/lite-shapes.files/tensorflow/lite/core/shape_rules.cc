@@ -29,6 +29,7 @@ constexpr Why kChannels = "the input's channels do not match the weights";
 constexpr Why kAxis = "the input has no such axis";
 constexpr Why kOneAxis = "there must be one axis";
 constexpr Why kPerAxis = "the operator was made for an input of another rank";
+constexpr Why kPerRow = "it needs one segment's number for each row";
 constexpr Why kEmpty = "the input must not be empty";
 constexpr Why kOneValue = "the initial or padding value must be one number";
 constexpr Why kIndex = "an index is outside the tensor";
@@ -683,12 +684,14 @@ Rule RuleFor(const Operator& op) {
                 const Shape &x = op.in[0], &ids = op.in[1];
                 const bool fits = !ids.empty() && Rank(ids) <= Rank(x) &&
                                   std::equal(ids.begin(), ids.end(), x.begin());
-                return fits ? nullptr : "it needs one segment's number for each row";
+                return fits ? nullptr : kPerRow;
               }};
     case kTfLiteBuiltinScatterNd:
       return {3, ScatterNd};
     case kTfLiteBuiltinSegmentSum:
-      return {2, [](Operator& op) { return Rank(op.in[1]) == 1 ? nullptr : kPerAxis; }};
+      return {2, [](Operator& op) {
+                return !op.in[0].empty() && op.in[1] == Shape{op.in[0][0]} ? nullptr : kPerRow;
+              }};
     case kTfLiteBuiltinSelect:
       return {3, [](Operator& op) -> Why {
                 NEED(!op.in[1].empty() || Count(op.in[0]) * Count(op.in[2]) == 1, kPerAxis);
