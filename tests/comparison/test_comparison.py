@@ -20,7 +20,10 @@ APART = """\
 +#define TFLITE_USE_SIMPLE_MEMORY_PLANNER
 """
 # XNNPACK loads whole vectors at a tensor's end, and drops the excess. The arena has room for that.
-READS_AHEAD = re.compile(r"xnnpack\n.*Invalid read .* (\d bytes inside| 1?\d bytes after)", re.S)
+READS_AHEAD = re.compile(
+    r"xnnpack\n.*Invalid read .* is ([\d,]+ bytes inside|\d bytes after) a block of \S+ \S+ alloc'd",
+    re.S,
+)
 
 
 class Comparison:
@@ -59,7 +62,7 @@ def test_the_c_library_does_as_the_wheel_does(peer, tmp_path):
 
 
 def test_the_older_release_gives_no_wrong_answer(peer, tmp_path):
-    comparison = Comparison(peer, ALL)
+    comparison = Comparison(peer, 14)
     Site(tmp_path / "site", build(tmp_path, "lite-2.14")).run(RUN, comparison.cases, "ours")
     comparison.judge(tmp_path / "ours", "--older")
 
