@@ -109,6 +109,15 @@ def verdict(name, ours, theirs, their_other):
     return "FAULT: answered what the peer refuses"
 
 
+def selects_rightly(name, inputs, ours):
+    """The peer's SELECT goes on treating its condition as one of the first rank that it had."""
+    if not name.startswith("SELECT/") or [each[1] for each in inputs] != [ours[0][1]] * 3:
+        return False
+    return (
+        np.where(*(np.frombuffer(data, kind) for kind, _, data in inputs)).tobytes() == ours[0][2]
+    )
+
+
 def verdicts(cases, ours, theirs):
     for case, mine, peer in zip(records(cases), records(ours), records(theirs), strict=True):
         for mode, other in (("xnnpack", "builtin"), ("builtin", "xnnpack")):
@@ -116,6 +125,8 @@ def verdicts(cases, ours, theirs):
                 pair = [(*peer[each], *[None] * 4)[step] for each in (mode, other)]
                 said = verdict(case["name"], outcome, *pair)
                 inputs = case["steps"][min(step, len(case["steps"]) - 1)]
+                if said == "FAULT: wrong answer" and selects_rightly(case["name"], inputs, outcome):
+                    said = PEERS_FAULT
                 yield said, f"{case['name']} {mode} step {step}", inputs, outcome, pair[0]
                 if "resize a variable" in str(outcome)[:200]:
                     break  # The peer has changed it, so the next results differ.

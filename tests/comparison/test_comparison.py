@@ -21,7 +21,7 @@ APART = """\
 """
 # XNNPACK loads whole vectors at a tensor's end, and drops the excess. The arena has room for that.
 READS_AHEAD = re.compile(
-    r"xnnpack\n.*Invalid read .* is ([\d,]+ bytes inside|\d bytes after) a block of \S+ \S+ alloc'd",
+    r"xnnpack\n.*Invalid read .* is ([\d,]+ bytes inside|\d bytes after) [^\n]* alloc'd",
     re.S,
 )
 
