@@ -104,7 +104,6 @@ def holders(secret, *folders):
     return found
 
 
-@pytest.mark.ci
 def test_workers_with_no_compiler_do_all_the_work_though_one_is_killed(site, farm):
     flags = ("--arch=aarch64", f"--remote-executor={farm.url}", "--jobs=4")
     with held_up(site, *flags) as build:

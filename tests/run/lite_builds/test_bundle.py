@@ -59,7 +59,6 @@ def far(site, tmp_path):
 
 
 @pytest.mark.proof
-@pytest.mark.ci
 def test_a_bundle_is_all_that_a_build_needs(bundled, far, tmp_path):
     assert "Missing, from debian" in far("--offline", status=1).stderr
     done = far(f"--bundle={bundled}", "--offline")

@@ -161,6 +161,8 @@ bool Partition::IsAsStored(const TfLiteContext& context) const {
 
 TfLiteStatus Partition::Prepare(TfLiteContext* context, const TfLiteNode& node,
                                 const Call& reshape) {
+  if (nodes_.empty()) return reshape();  // Later snapshots have kernels of other kinds.
+
   // For each tensor that is made here: its shape if we can tell, and its maker.
   std::unordered_map<int, std::pair<std::optional<Shape>, size_t>> made;
   std::vector<Operator> ops;
