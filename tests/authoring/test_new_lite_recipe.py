@@ -119,3 +119,9 @@ def test_a_refusal_has_a_remedy_and_writes_nothing(run, tmp_path, words, expecte
     done = run(*words)
     assert done.returncode == 1 and expected in done.stderr and "remedy:" in done.stderr
     assert sorted((tmp_path / "own").rglob("*")) == before
+
+
+def test_a_newest_recipe_without_sources_is_named(run, tmp_path):
+    (tmp_path / "own/lite_7_1.py").write_text(OLD.partition("    debian=")[0] + ")\n")
+    done = run("lite", "--source", write(tmp_path / NAME))
+    assert done.returncode == 1 and "lite_7_1.py names no sources" in done.stderr

@@ -35,14 +35,19 @@ def nearest(source: Release) -> Entry:
         gaps = (abs(a - b) for a, b in zip(ours.release[:2], theirs.release, strict=False))
         return conventions(recipe) != conventions(replace(recipe, source=source)), *gaps, theirs
 
-    candidates = []
+    return min(starting_points(_PRODUCT), key=distance)
+
+
+def starting_points(product: str) -> list[Entry]:
+    """The recipes of that product's releases. There is at least one."""
+    found = []
     for entry in catalog.entries().values():
         with suppress(Error):  # `recipes` reports one that is broken.
-            if entry.recipe.product == _PRODUCT and isinstance(entry.recipe.source, Release):
-                candidates.append(entry)
-    if not candidates:
+            if entry.recipe.product == product and isinstance(entry.recipe.source, Release):
+                found.append(entry)
+    if not found:
         raise Error("There is no recipe to start from.", "Mend those that `recipes` lists.")
-    return min(candidates, key=distance)
+    return found
 
 
 @dataclass

@@ -1,16 +1,15 @@
 """Makes a Lite recipe from a newer Chromium archive, and from our newest recipe's choices."""
 
 import re
-from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from pathlib import Path, PurePosixPath
 
 from packaging.version import Version
 
+from tfwheels.authoring.adapt import starting_points
 from tfwheels.errors import Error
 from tfwheels.executor import Executor
 from tfwheels.files import read_text
-from tfwheels.recipe import catalog
 from tfwheels.recipe.catalog import Entry
 from tfwheels.recipe.model import Debian, DebianSources, Recipe, Release, Repository
 from tfwheels.run.patches import PatchVerdict, judge
@@ -31,14 +30,7 @@ def archive_named(source: str | None) -> Debian:
 
 
 def newest() -> Entry:
-    candidates = []
-    for entry in catalog.entries().values():
-        with suppress(Error):  # `recipes` reports one that is broken.
-            if entry.recipe.product == _PRODUCT and entry.recipe.debian:
-                candidates.append(entry)
-    if not candidates:
-        raise Error("There is no recipe to start from.", "Mend those that `recipes` lists.")
-    return max(candidates, key=lambda entry: Version(entry.recipe.source.version))
+    return max(starting_points(_PRODUCT), key=lambda entry: Version(entry.recipe.source.version))
 
 
 @dataclass
@@ -55,7 +47,8 @@ class Snapshot:
 
     @property
     def _sources(self) -> DebianSources:
-        assert self.old.written.debian, "`newest` has seen to that"
+        if not self.old.written.debian:
+            raise Error(f"{self.old.path} names no sources.", "Give it `debian`, or move it away.")
         return self.old.written.debian
 
     @property
