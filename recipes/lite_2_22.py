@@ -4,7 +4,7 @@ from tfwheels import Debian, DebianSources, Flags, Recipe, Release, Repository
 
 # It has TensorFlow at commit 999d49c1, of 2026-05-18, and the libraries that were tested with it.
 CHROMIUM = Debian("chromium_150.0.7871.100.orig.tar.xz")
-ARCHES = ("aarch64", "armv7l", "ppc64le", "riscv64", "x86_64")
+ARCHES = ("aarch64", "armv6l", "armv7l", "ppc64le", "riscv64", "x86_64")
 NOT_IN_DEBIAN = ("3.10", "3.12")
 
 recipe = Recipe(
@@ -14,6 +14,7 @@ recipe = Recipe(
     pythons=("3.9", "3.10", "3.11", "3.12", "3.13", "3.14"),
     arches=ARCHES,
     no_interpreter={
+        "armv6l": NOT_IN_DEBIAN,
         "armv7l": NOT_IN_DEBIAN,
         "ppc64le": (*NOT_IN_DEBIAN, "3.9", "3.13"),  # Trixie's has not been run.
         "riscv64": (*NOT_IN_DEBIAN, "3.9", "3.11"),
@@ -30,6 +31,14 @@ recipe = Recipe(
             "-DTFLITE_ENABLE_RUY=ON",
             why="as upstream's Bazel build has it on Arm, for what XNNPACK does not take",
             arches=("aarch64", "armv7l"),
+        ),
+        Flags(
+            *(
+                f"-DXNNPACK_ENABLE_ARM_{each}=OFF"
+                for each in ("BF16", "DOTPROD", "FP16_SCALAR", "FP16_VECTOR")
+            ),
+            why="a CPU that has these installs the wheel for armv7l",
+            arches=("armv6l",),
         ),
         Flags(
             "-DXNNPACK_ENABLE_RISCV_VECTOR=OFF",
@@ -52,6 +61,7 @@ recipe = Recipe(
         "lite-shapes.patch",
         "lite-2.22-shapes-xnnpack.patch",
         "lite-2.22-later-versions.patch",
+        "lite-2.22-interpreter.patch",
     ),
     build_requires=(
         'numpy==2.0.2; python_version < "3.13"',

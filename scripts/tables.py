@@ -13,7 +13,7 @@ from tfwheels.recipe.validate import PROOFS
 from tfwheels.target import boards, cpus
 
 CHECKOUT = Path(__file__).parents[1]
-ARCHES = ("aarch64", "x86_64", "ppc64le", "armv7l", "riscv64")
+ARCHES = ("aarch64", "x86_64", "ppc64le", "armv7l", "armv6l", "riscv64")
 
 
 def support(entries):

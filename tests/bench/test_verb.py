@@ -135,7 +135,7 @@ def test_a_foreign_wheel_is_labelled_as_emulated(tfwheels, models):
         ("--model=wheelhouse", "no such model"),
         ("--model=notes.txt", "not a TensorFlow Lite model"),
         ("--model=a --model=b", "have the same name"),
-        ("--profile", "--profile is for full TensorFlow"),
+        ("--profile", "--profile needs tflite-runtime 2.22.0.20260518 or later"),
         ("--wheelhouse=full --profile", "needs TensorFlow 2.3 or later, not 2.1.0"),
         ("--wheelhouse=full --model=a", "--model is for tflite-runtime"),
         ("--wheelhouse=others", "No wheel in others is TensorFlow"),

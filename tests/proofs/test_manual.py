@@ -21,7 +21,7 @@ pytestmark = pytest.mark.proof
 
 CHECKOUT = Path(__file__).parents[2]
 PASSWORD = "a long one, with $ in it"
-VERSION = "2.22.0.dev20260518"
+VERSION = "2.22.0.20260518"
 
 
 def blocks(page, heading):

@@ -11,7 +11,7 @@ import pytest
 from tfwheels import cmake
 from tfwheels.steps.assemble import Assemble, write_texts
 from tfwheels.steps.base import Part
-from tfwheels.steps.c_library import PackLibrary
+from tfwheels.steps.c_library import PUBLIC, PackLibrary
 from tfwheels.steps.cmake import lay
 from tfwheels.steps.results import Results
 from tfwheels.store.cache import Store
@@ -39,7 +39,7 @@ def test_every_python_and_the_c_library_share_one_locked_configuration(in_proces
     plan = planned(in_process, f"--arch={arch}", "--c-library")
     (configure,) = [step["key"] for step in plan["steps"] if step["kind"] == "configure"]
     compiles = [step for step in plan["steps"] if step["kind"] == "compile"]
-    assert len(compiles) == len(plan["pythons"]) + 1
+    assert len(compiles) == len(plan["pythons"]) + 2  # With the schema.
     assert all(configure in step["needs"] for step in compiles)
     assert plan["steps"][-1]["name"] == "test libtensorflowlite_c"
     assert plan["provisional"] == []
@@ -110,12 +110,14 @@ def contents(root):
 
 
 def test_the_archive_has_what_its_headers_include_and_no_date(results, tmp_path):
-    public = ("builtin_op_data", "c_api", "c_api_experimental", "c_api_types", "common")
-    headers = {f"tensorflow/lite/c/{name}.h": '#include "tensorflow/a.h"\n' for name in public}
+    headers = {f"tensorflow/lite/{name}.h": '#include "tensorflow/a.h"\n' for name in PUBLIC}
     headers |= {"tensorflow/a.h": '#include "tensorflow/b.h"\n', "tensorflow/b.h": ""}
     tree = folder(results, {**headers, "tensorflow/unused.h": "", "LICENSE": ""})
     compiled = folder(results, {"lib.so": "", "licences/ruy/LICENSE": ""})
-    step = PackLibrary(title="", name="top", library=Part(compiled, "lib.so"), tree=tree)
+    library = Part(compiled, "lib.so")
+    step = PackLibrary(
+        title="", name="top", library=library, tree=tree, texts={}, has_xnnpack=False
+    )
     step.run(SimpleNamespace(out=tmp_path, results=results))
     with tarfile.open(archive := Path(tmp_path, step.filename)) as tar:
         others = {"top/lib/lib.so", "top/licenses/LICENSE", "top/licenses/ruy/LICENSE"}

@@ -47,7 +47,7 @@ def test_objects_of_one_toolchain_never_reach_anothers_wheel(change):
 
 
 def test_a_fresh_workspace_gives_another_result():
-    (goal,) = plan(request(), Inputs(Lock())).goals
+    goal, _ = plan(request(), Inputs(Lock())).goals
     (shared,), (fresh,) = (only(Compile, walk([each])) for each in (goal.last, goal.isolated))
     assert shared.key != fresh.key
 

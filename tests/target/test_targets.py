@@ -101,7 +101,7 @@ def test_what_cannot_work_is_refused_with_the_reason(recipe, options, said):
 
 def test_every_board_names_a_cpu_of_its_architecture():
     for name, board in boards().items():
-        target = chosen(board=name).request.target
+        target = chosen("lite-2.22", board=name).request.target
         assert (target.arch.name, target.cpu.name) == (board.arch, board.cpu)
 
 
@@ -230,7 +230,7 @@ def test_swap_counts_only_if_the_cgroup_may_use_it(tmp_path):
 @pytest.mark.parametrize(
     ("option", "name"),
     [
-        *(("board", name) for name in ("raspberry-pi-zero", "raspberry-pi-2", "orange-pi-5")),
+        *(("board", name) for name in ("raspberry-pi-pico", "raspberry-pi-2", "orange-pi-5")),
         *(("board", name) for name in ("jetson-tx2", "graviton5", "rk3568", "maaxboard-rt")),
         *(("cpu", name) for name in ("cortex-a73", "cortex-m55", "neoverse-n2", "power7", "zen4")),
         *(("cpu", name) for name in ("kabylake", "armv8.1-a", "armv7-m")),

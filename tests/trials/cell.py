@@ -72,7 +72,9 @@ class Cell:
     @cached_property
     def invocation(self):
         inputs = Inputs(merged(*self.request.entry.locks))
-        return only(Compile, walk([plan(self.request, inputs).goals[-1].last]))[0].build
+        return only(Compile, walk([each.last for each in plan(self.request, inputs).goals]))[
+            0
+        ].build
 
     @property
     def fingerprint(self):

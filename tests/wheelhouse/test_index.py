@@ -248,3 +248,24 @@ def test_the_folder_must_be_a_path(run, make, out):
     make()
     done = run("index", f"--out={out}")
     assert done.returncode == 1 and "--out is given" in done.stderr and "s3cret" not in done.stderr
+
+
+def test_the_c_library_is_served_and_kept_but_never_replaced(run, make):
+    def archive(content, passed=True):
+        (path := Path("wheelhouse/libtensorflowlite_c-1.0-linux_armv6l.tar.gz")).write_text(content)
+        Wheelhouse(path.parent).record(path, Receipt.of(path, (Trial("C program", passed),)))
+        return path
+
+    make(), archive("broken", passed=False)
+    assert "failed its test" in run("index", "--out", "out").stderr
+    path = archive("sound")
+    assert f"c.library/{path.name}" in run("index", "--out", "out").stderr
+    assert f"{path.name}#sha256={sha256(path)}" in Path("out/c.library/index.html").read_text()
+    assert "c.library" not in Path("out/index.html").read_text()
+    archive("other")
+    assert "was served with" in run("index", "--out", "out").stderr
+    path.unlink()
+    run("index", "--out", "out")
+    assert Path("out/c.library", path.name).read_text() == "sound"
+    run("index", "--out", "out", "--prune")
+    assert not Path("out/c.library").exists()

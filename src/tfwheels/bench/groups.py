@@ -13,6 +13,7 @@ from tfwheels.errors import Error
 from tfwheels.recipe.lock import WantWheel
 from tfwheels.run import wheel_test
 from tfwheels.run.runner import Runner
+from tfwheels.steps.board import Board
 from tfwheels.steps.fetch import Fetch
 from tfwheels.steps.runtime import Runtime
 from tfwheels.store.download import Downloader
@@ -73,9 +74,9 @@ def candidates(paths: Sequence[Path], *, named: bool) -> list[Candidate]:
     return found
 
 
-def grouped(wheels: Sequence[Candidate], runner: Runner) -> list[WheelGroup]:
+def grouped(wheels: Sequence[Candidate], runner: Runner, board: Board | None) -> list[WheelGroup]:
     groups = defaultdict(list)
-    runtimes = {each: wheel_test.runtime_for(each.path, runner) for each in wheels}
+    runtimes = {each: wheel_test.runtime_for(each.path, runner, board) for each in wheels}
     for each, runtime in runtimes.items():
         where = (runtime.target.arch.name, runtime.python.version, runtime.emulated_cpu)
         groups[each.product, each.version.release, where].append(each)

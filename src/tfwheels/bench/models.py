@@ -1,7 +1,7 @@
 """The models that tflite-runtime is timed on: the user's, or six made here and six trained ones."""
 
 import shutil
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -88,14 +88,15 @@ def given(names: Sequence[str]) -> list[Path]:
 
 
 def standard(runner: Runner) -> list[Path]:
-    return [*_made(runner), *_trained(runner)]
+    return [*_made(runner), *trained(_TRAINED, runner)]
 
 
-def _trained(runner: Runner) -> Iterator[Path]:
-    for requirement, (folder, names) in _TRAINED.items():
+def trained(wheels: Mapping[str, tuple[str, list[str]]], runner: Runner) -> Iterator[Path]:
+    for requirement, (folder, names) in wheels.items():
         want = WantWheel(requirement, _HAS_THEM, _PYTHON)
         wheel = runner.resolver.settle(partial(Inputs.fetch, want=want))
-        step = Unpack(title=f"unpack {wheel.filename}", archive=wheel, only=(folder,))
+        only = (folder,) if folder else ()
+        step = Unpack(title=f"unpack {wheel.filename}", archive=wheel, only=only)
         runner.ensure(step)
         yield from (runner.results.path(step) / folder / f"{name}.tflite" for name in names)
 

@@ -39,6 +39,7 @@ class Timing:
     agreement: Agreement | None = None
     load_seconds: tuple[Seconds, ...] = ()  # From opening the model to its first result.
     peak_bytes: Count | None = None  # Of the whole process.
+    operators: dict[str, Amount] | None = None  # Seconds in one inference, by kind of operator.
 
 
 @dataclass(frozen=True)

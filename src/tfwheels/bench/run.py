@@ -14,10 +14,12 @@ from tfwheels.bench.results import BENCH, Bench, TimedGroup
 from tfwheels.bench.timer import INFERENCE, TRAINING, Settings, TimeWheels, Workload
 from tfwheels.errors import Error
 from tfwheels.run.runner import Runner
+from tfwheels.steps.board import Board
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import BENCH_TRIAL, Receipt, Trial
 
-_PROFILER = Version("2.3")  # The first release to write the file that we read.
+# The first releases with a profiler that we can read.
+_PROFILERS = {stock.FULL: ("TensorFlow", "2.3"), stock.LITE: (stock.LITE, "2.22.0.20260518")}
 
 
 def check(wheels: Sequence[Candidate], models: Sequence[Path], settings: Settings) -> None:
@@ -25,10 +27,11 @@ def check(wheels: Sequence[Candidate], models: Sequence[Path], settings: Setting
     full = [each for each in wheels if each.product == stock.FULL]
     if models and len(full) == len(wheels):
         raise Error("--model is for tflite-runtime, and no wheel is that.", "Leave it out.")
-    if settings.profiles and not full:
-        raise Error("--profile is for full TensorFlow, and no wheel is that.", "Leave it out.")
-    if settings.profiles and (old := min(each.version for each in full)) < _PROFILER:
-        raise Error(f"--profile needs TensorFlow {_PROFILER} or later, not {old}.", "Leave it out.")
+    for each in wheels if settings.profiles else ():
+        name, first = _PROFILERS[each.product]
+        if each.version < Version(first):
+            message = f"--profile needs {name} {first} or later, not {each.version}."
+            raise Error(message, "Leave it out, or leave that wheel out.")
 
 
 def bench(
@@ -41,9 +44,12 @@ def bench(
 ) -> tuple[Bench, list[Error]]:
     """Return the results and the findings. `out` is written after each group, so none is lost."""
     started = datetime.now(UTC).isoformat(timespec="seconds")
-    results = Bench(runner.machine, started, settings.threads[0], groups=())
+    board = settings.board
+    results = Bench(
+        board.machine if board else runner.machine, started, settings.threads[0], groups=()
+    )
     problems: list[Error] = []
-    for group in groups.grouped(wheels, runner):
+    for group in groups.grouped(wheels, runner, board):
         workloads = [TRAINING]
         if group.product == stock.LITE:
             models = models or standard(runner)
@@ -57,12 +63,14 @@ def bench(
         problems += step.problems
         BENCH.write(out, results)
         for wheel in group.wheels:
-            _record(wheel, step.timed, house)
+            _record(wheel, step.timed, house, board)
     found = (*problems, *summary.disagreements(results))
     return results, list({each.message: each for each in found}.values())
 
 
-def _record(wheel: Candidate, groups: Sequence[TimedGroup], house: Wheelhouse) -> None:
+def _record(
+    wheel: Candidate, groups: Sequence[TimedGroup], house: Wheelhouse, board: Board | None
+) -> None:
     """A wheel fails if it differs from the stock wheel, or cannot run a model that that one ran."""
     verdicts: dict[str, bool] = {}
     for group in groups:
@@ -75,4 +83,6 @@ def _record(wheel: Candidate, groups: Sequence[TimedGroup], house: Wheelhouse) -
         wrong = ", ".join(model for model, holds in verdicts.items() if not holds)
         facts = {"failed models": wrong} if wrong else {"models": ", ".join(verdicts)}
         receipt = Receipt(ours.wheel, ours.sha256, ours.size, "untested")
-        house.note(wheel.path, receipt.with_tests((Trial.now(BENCH_TRIAL, not wrong, facts),)))
+        facts |= {"cpu": f"{board.name}, over ssh"} if board else {}
+        trial = Trial.now(BENCH_TRIAL, not wrong, facts, board.machine if board else None)
+        house.note(wheel.path, receipt.with_tests((trial,)))

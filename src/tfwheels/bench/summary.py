@@ -18,6 +18,8 @@ def sections(bench: Bench) -> Iterator[Section]:
         yield _wheels(group)
         if profiled := {each.label: each.profile for each in group.wheels if each.profile}:
             yield profiles(profiled, {}, emulated=bool(group.emulated))
+        for wheel in group.wheels:
+            yield from (_operators(it, wheel, group) for it in wheel.timings if it.operators)
 
 
 def disagreements(bench: Bench) -> Iterator[Error]:
@@ -67,6 +69,15 @@ def profiles(
     title = "Profile of a training step" + (", emulated" if emulated else "")
     notes = ["Ops that run at the same time can add up to more than the step."]
     return Section(title, ["", *columns], rows, notes, charts, legend)
+
+
+def _operators(timing: Timing, wheel: TimedWheel, group: TimedGroup) -> Section:
+    costs = sorted((timing.operators or {}).items(), key=lambda each: -each[1])
+    total = sum(seconds for _, seconds in costs)
+    rows = [(name, _share(seconds, total)) for name, seconds in costs if seconds]
+    title = f"Time by operator: {timing.model} on {wheel.label}"
+    notes = ["XNNPACK counts whole microseconds, so its smallest operators may be missing."]
+    return Section(title + ", emulated" * bool(group.emulated), ("operator", "time"), rows, notes)
 
 
 def _share(seconds: float | None, step: float) -> str:

@@ -1,5 +1,6 @@
 """Times one group of wheels. Each has a folder of its own, and a fresh process for every round."""
 
+import shutil
 from array import array
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
@@ -16,6 +17,7 @@ from tfwheels.bench.results import Agreement, Profile, TimedGroup, TimedWheel, T
 from tfwheels.errors import Error
 from tfwheels.files import sha256
 from tfwheels.steps.base import Step, unkeyed
+from tfwheels.steps.board import Board
 from tfwheels.steps.commands import succeeded
 from tfwheels.steps.context import Context
 from tfwheels.steps.reporter import Reporter
@@ -31,6 +33,7 @@ class Settings:
     rounds: int
     links: tuple[Path, ...]  # Folders with wheels of dependencies.
     profiles: Path | None  # Where to record them, if at all.
+    board: Board | None = None
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,7 @@ class _Round:
     peak_bytes: int
     batch: int | None = None
     profile: Profile | None = None
+    operators: dict[str, float] | None = None
 
 
 class TimeWheels(Step):
@@ -157,7 +161,7 @@ class _Timer:
             self.failures.append(error)
 
     def take_turn(self, workload: Workload) -> None:
-        if workload in self.rounds and (measured := self._round(workload, workload.model)):
+        if workload in self.rounds and (measured := self._round(workload)):
             self.rounds[workload].append(measured)
         else:
             self.rounds.pop(workload, None)
@@ -170,16 +174,18 @@ class _Timer:
             # In a round of its own, as the profiler slows a step down.
             self.reporter.progress(0, None, f"profiling {wheel.label}")
             folder = profiles / f"{wheel.label.replace(' ', '-')}-{digest[:8]}"
-            if (measured := self._round(TRAINING, folder)) and measured.profile:
+            recorded = self.sandbox.folder / "profile"
+            if (measured := self._round(TRAINING, recorded)) and measured.profile:
+                shutil.copytree(recorded, folder, dirs_exist_ok=True)
                 profile = replace(measured.profile, folder=f"{profiles.name}/{folder.name}")
         file = (wheel.path.name, digest, wheel.path.stat().st_size)
         return TimedWheel(wheel.label, *file, wheel.stock, timings, profile)
 
-    def _round(self, workload: Workload, argument: Path | None) -> _Round | None:
+    def _round(self, workload: Workload, *extra: Path | str) -> _Round | None:
         (out := self.sandbox.folder / "rounds" / workload.name).mkdir(parents=True, exist_ok=True)
         script, threads = payload.FOLDER / "bench_round.py", str(self.threads)
         arguments: list[str | Path] = [self.sandbox.site, workload.script, threads, out]
-        arguments += [argument] if argument else []
+        arguments += [workload.model, *extra] if workload.model else extra
         (out / "round.json").unlink(missing_ok=True)
         failure = f"{self.wheel.path.name} failed on {workload.name}"
         try:
@@ -197,6 +203,9 @@ class _Timer:
             difference = figures.difference(self._outputs(workload), reference._outputs(workload))
             tolerance = figures.TOLERANCES[reference.rounds[workload][0].precision]
             agreement = Agreement(difference, tolerance)
+        profiled = None
+        if self.settings.profiles and workload.model and not self.wheel.stock:
+            profiled = self._round(workload, "profile")
         return Timing(
             model=workload.name,
             sha256=sha256(workload.model or workload.script),
@@ -207,6 +216,7 @@ class _Timer:
             agreement=agreement,
             load_seconds=tuple(round(each.load_seconds, 9) for each in rounds),
             peak_bytes=max(each.peak_bytes for each in rounds),
+            operators=profiled.operators if profiled else None,
         )
 
     def _outputs(self, workload: Workload) -> list[Sequence[float]]:

@@ -10,6 +10,7 @@ from tfwheels.store.cache import Store
 from tfwheels.wheelhouse.folder import Wheelhouse
 
 Json = Annotated[bool, "--json", "Print the result as JSON."]
+On = Annotated[str, "--on HOST", "Run on that machine, over ssh. Nothing is left there."]
 
 
 @dataclass(frozen=True)

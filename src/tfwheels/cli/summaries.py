@@ -129,7 +129,7 @@ def show_wheels(outcomes: list[Outcome], json: bool) -> None:
         return output.documents([*map(_document, outcomes)])
     rows = []
     for outcome in outcomes:
-        for path, receipt in outcome.delivered.items():
+        for path, receipt in (outcome.delivered | outcome.stand_ins).items():
             rows.append((str(path), human_size(receipt.size), str(receipt.status), receipt.sha256))
         for path, status in outcome.archives.items():
             rows.append((str(path), human_size(path.stat().st_size), status, sha256(path)))
@@ -141,7 +141,7 @@ def _document(outcome: Outcome) -> object:
     made = outcome.delivered.items()
     wheels = [{"path": str(path), **msgspec.to_builtins(receipt)} for path, receipt in made]
     document = _summary(outcome.request) | {"wheels": wheels, "failed": list(outcome.failed)}
-    document |= {"stopped": outcome.stopped}
+    document |= {"stopped": outcome.stopped, "stand_ins": list(map(str, outcome.stand_ins))}
     return document | ({"archives": list(map(str, outcome.archives))} if outcome.archives else {})
 
 
@@ -163,3 +163,7 @@ def show_install(outcome: Outcome, wheelhouse: Path) -> None:
         lines += [f"# For Python {python}:", *install_commands.commands(files, "venv/bin/pip")]
     output.note(f"To install on {arch.name}:")
     output.note("\n".join(f"  {line}" for line in lines))
+    for path in outcome.stand_ins:
+        name = path.name.partition("-")[0].replace("_", "-")
+        file = os.path.join(os.curdir, folder, path.relative_to(wheelhouse))  # noqa: PTH118
+        output.note(f"For packages that require {name} to use it, also install {file}")

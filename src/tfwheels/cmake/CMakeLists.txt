@@ -25,15 +25,20 @@ set(CCACHE_BINARY OFF CACHE FILEPATH "")  # Or XNNPACK takes any that the machin
 
 add_compile_definitions(_GNU_SOURCE)
 add_compile_options(-w -ffile-prefix-map=${workspace}/= -ffile-prefix-map=${toolchain}/=)
-add_link_options(-s)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   add_compile_options(-msse4.2)  # As in upstream's Bazel build.
 endif()
 
+# Each library is linked twice: with its symbols, for a profiler, and without them, to be shipped.
+string(REPLACE <TARGET> <TARGET>.unstripped unstripped "${CMAKE_CXX_CREATE_SHARED_LIBRARY}")
+set(CMAKE_CXX_CREATE_SHARED_LIBRARY "${unstripped}" "${CMAKE_CXX_CREATE_SHARED_LIBRARY} -s")
+
 add_subdirectory(${sources}/tensorflow/tensorflow/lite/c lite EXCLUDE_FROM_ALL)
 
 target_compile_options(tensorflow-lite PRIVATE -fno-exceptions)
-target_link_options(tensorflowlite_c PRIVATE -Wl,-z,defs)
+target_link_options(tensorflowlite_c PRIVATE -Wl,-z,defs
+  "-Wl,--undefined-glob=TfLite*"  # All of the C API, and not only what the library itself calls.
+)
 
 # Upstream compiles all of FlatBuffers and gemmlowp, and links this one file.
 set_target_properties(flatbuffers PROPERTIES SOURCES src/util.cpp)
@@ -66,5 +71,17 @@ target_compile_definitions(${module} PRIVATE @NUMPY_TARGET@)
 if(NOT TFLITE_ENABLE_XNNPACK)
   target_compile_definitions(${module} PRIVATE TFLITE_WITHOUT_XNNPACK)
 endif()
-file(CONFIGURE OUTPUT module.lds CONTENT "{ global: PyInit_*; local: *; };")
-target_link_options(${module} PRIVATE -Wl,--version-script,${CMAKE_BINARY_DIR}/module.lds)
+
+# A library of custom operators calls the resolver and the helpers of kernel_util.h. The module's
+# own calls stay direct.
+file(CONFIGURE OUTPUT module.lds CONTENT [[{
+  global: PyInit_*; TfLite*; extern "C++" { tflite::[A-Z]*; tflite::tensor_utils::*; };
+  local: *;
+};]])
+target_link_options(${module} PRIVATE
+  -Wl,-Bsymbolic -Wl,--version-script,${CMAKE_BINARY_DIR}/module.lds)
+
+set(schema ${sources}/tensorflow/tensorflow/compiler/mlir/lite/schema/schema.fbs)
+add_custom_command(OUTPUT schema_generated.py DEPENDS ${schema}
+  COMMAND ${TFLITE_HOST_TOOLS_DIR}/bin/flatc --python --gen-object-api --gen-onefile ${schema})
+add_custom_target(python-schema DEPENDS schema_generated.py)

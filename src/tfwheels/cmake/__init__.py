@@ -18,6 +18,16 @@ def project() -> dict[str, str]:
     return {"CMakeLists.txt": text.replace("@NUMPY_TARGET@", NUMPY_TARGET)}
 
 
+def package_files(version: str) -> dict[str, str]:
+    """What pkg-config and CMake read to find the C library, wherever its archive is unpacked."""
+    folder = Path(__file__).with_name("package")
+    files = sorted(path for path in folder.rglob("*") if path.is_file())
+    return {
+        f"lib/{it.relative_to(folder)}": it.read_text().replace("@VERSION@", version)
+        for it in files
+    }
+
+
 def version_flags(version: str) -> list[str]:
     """What the library is to say of itself. Upstream's CMake files have an old one written in."""
     parsed = Version(version)

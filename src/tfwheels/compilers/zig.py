@@ -37,13 +37,16 @@ class ZigTarget:
     kernel: str  # As in the name of the folder of Linux's headers.
     glibc: str = "2.17"
     zig: Zig = _ZIG_13
+    cpu: str = ""  # Where Zig's own baseline is later than ours.
 
     def __str__(self) -> str:
-        return f"{self.triple}.{self.glibc}"
+        """The words that follow `zig cc -target`."""
+        return f"{self.triple}.{self.glibc}" + f" -mcpu={self.cpu}" * bool(self.cpu)
 
 
 TARGETS = {
     "aarch64": ZigTarget("aarch64-linux-gnu", "aarch64"),
+    "armv6l": ZigTarget("arm-linux-gnueabihf", "arm", cpu="arm1176jzf_s"),
     "armv7l": ZigTarget("arm-linux-gnueabihf", "arm"),
     # Upstream's glibc gained POWER in 2.19, with its symbols at 2.17 for the sake of RHEL 7.
     "ppc64le": ZigTarget("powerpc64le-linux-gnu", "powerpc", "2.19"),

@@ -40,13 +40,25 @@ def real(interpreter: Any, tensor: Dict[str, Any]) -> Any:
     return (values.astype(float) - zero) * (scale or 1)
 
 
-def prepare(threads: int, model: str) -> Tuple[Callable[[], None], List[Any], Dict[str, Any]]:
+def by_operator(infer: Callable[[], None], so_far: Callable[[], Any]) -> Dict[str, float]:
+    """The seconds that each kind takes in an inference other than the first."""
+    before, runs, end = so_far(), 0, time.perf_counter() + 1
+    while not runs or time.perf_counter() < end:
+        infer()
+        runs += 1
+    return {name: max(0, total - before.get(name, 0)) / runs for name, total in so_far().items()}
+
+
+def prepare(
+    threads: int, model: str, profile: str = ""
+) -> Tuple[Callable[[], None], List[Any], Dict[str, Any]]:
     described, random = Interpreter(model_path=model), np.random.RandomState(1)
     facts: Dict[str, Any] = {"precision": precision(described)}
     inputs = {each["index"]: noise(each, random) for each in described.get_input_details()}
     del described
     start = time.perf_counter()
     interpreter = Interpreter(model_path=model, num_threads=threads)
+    so_far = interpreter._interpreter.TimeOperators() if profile else None
     interpreter.allocate_tensors()
 
     def infer() -> None:
@@ -56,4 +68,7 @@ def prepare(threads: int, model: str) -> Tuple[Callable[[], None], List[Any], Di
 
     infer()  # The first also packs weights, and warms the caches.
     facts["load_seconds"] = time.perf_counter() - start
-    return infer, [real(interpreter, each) for each in interpreter.get_output_details()], facts
+    outputs = [real(interpreter, each) for each in interpreter.get_output_details()]
+    if so_far:
+        facts["operators"] = by_operator(infer, so_far)
+    return infer, outputs, facts

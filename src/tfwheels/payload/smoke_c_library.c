@@ -1,4 +1,4 @@
-// Runs a dense layer through the C API, on two threads, and checks every answer.
+// Runs a dense layer through the C API, with XNNPACK and without, and checks every answer.
 
 #include <stdint.h>
 #include <stdio.h>
@@ -6,13 +6,17 @@
 
 #include "tensorflow/lite/c/c_api.h"
 #include "tensorflow/lite/c/c_api_experimental.h"
+#if __has_include("tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h")
+#include "tensorflow/lite/delegates/xnnpack/xnnpack_delegate.h"
+#define HAS_XNNPACK
+#endif
 
 enum { INPUTS = 24, OUTPUTS = 10, FULLY_CONNECTED = 9, SCHEMA_VERSION = 3 };
 
 // The model is a FlatBuffer, written forwards in words. Each `at` is the word that is to refer
 // to the new object. Fields are numbered as in schema.fbs, and those left at zero are absent.
 static _Alignas(16) int32_t words[1024];
-static int used = 2;
+static int used;
 
 static int refer(int at, int size) {
   words[at] = 4 * (used - at);
@@ -43,6 +47,7 @@ static int table(int at, unsigned present) {
 #define TABLES(at, count) vector(at, count, NULL, 4 * count)
 
 static void write_model(const float* weights) {
+  used = 2;
   memcpy(words + 1, "TFL3", 4);
   int model = table(0, 0b10111), graph = table(TABLES(model + 2, 1), 0b1111);
   words[model] = SCHEMA_VERSION;
@@ -68,7 +73,7 @@ static void write_model(const float* weights) {
 #define EXPECT(holds) \
   if (!(holds)) return printf("Not so: %s\n", #holds), 1
 
-int main(void) {
+static int computes(TfLiteDelegate* delegate) {
   float weights[OUTPUTS * INPUTS], input[INPUTS], output[OUTPUTS];
   for (int i = 0; i < OUTPUTS * INPUTS; i++) weights[i] = i % 7 - 3;
   for (int i = 0; i < INPUTS; i++) input[i] = i % 5 + 0.5f;
@@ -78,6 +83,7 @@ int main(void) {
   EXPECT(model);
   TfLiteInterpreterOptions* options = TfLiteInterpreterOptionsCreate();
   TfLiteInterpreterOptionsSetNumThreads(options, 2);
+  if (delegate) TfLiteInterpreterOptionsAddDelegate(options, delegate);
   TfLiteInterpreter* it = TfLiteInterpreterCreate(model, options);
   EXPECT(it && TfLiteInterpreterAllocateTensors(it) == kTfLiteOk);
   EXPECT(!TfLiteTensorCopyFromBuffer(TfLiteInterpreterGetInputTensor(it, 0), input, sizeof input));
@@ -91,5 +97,17 @@ int main(void) {
   TfLiteInterpreterDelete(it);
   TfLiteInterpreterOptionsDelete(options);
   TfLiteModelDelete(model);
+  return 0;
+}
+
+int main(void) {
+  EXPECT(computes(NULL) == 0);
+#ifdef HAS_XNNPACK
+  TfLiteXNNPackDelegateOptions options = TfLiteXNNPackDelegateOptionsDefault();
+  options.num_threads = 2;
+  TfLiteDelegate* xnnpack = TfLiteXNNPackDelegateCreate(&options);
+  EXPECT(xnnpack && computes(xnnpack) == 0);
+  TfLiteXNNPackDelegateDelete(xnnpack);
+#endif
   printf("TensorFlow Lite %s computes correctly.\n", TfLiteVersion());
 }

@@ -39,14 +39,18 @@ def before_the_compile(pending: list[Step]) -> list[Step]:
 def plan(request: Request, inputs: Inputs) -> Plan:
     product = product_of(request.entry)
     goals = [goal for python in request.pythons for goal in product.goals(request, inputs, python)]
-    if tag := request.build_tag:
-        goals = [
-            replace(
-                it, last=_tagged(it.last, tag), isolated=it.isolated and _tagged(it.isolated, tag)
-            )
-            for it in goals
-        ]
-    return Plan(request, (*goals, *product.archives(request, inputs)))
+    goals = _numbered(goals, request.build_tag)
+    stand_ins = _numbered(product.stand_ins(request, inputs, goals), request.build_tag)
+    return Plan(request, (*goals, *stand_ins, *product.archives(request, inputs)))
+
+
+def _numbered(goals: list[Goal], tag: str | None) -> list[Goal]:
+    if not tag:
+        return goals
+    return [
+        replace(it, last=_tagged(it.last, tag), isolated=it.isolated and _tagged(it.isolated, tag))
+        for it in goals
+    ]
 
 
 def _tagged(last: Step, tag: str) -> Step:

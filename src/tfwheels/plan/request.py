@@ -1,5 +1,6 @@
 """What the user asked for, with nothing left open."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from hashlib import sha256
@@ -103,6 +104,9 @@ class Request:
     def version(self) -> str:
         """A tuned or changed wheel says so, and cannot be taken for the plain release."""
         version, cpu = self.recipe.source.version, self.target.cpu
+        if self.recipe.product.startswith("tflite-runtime"):
+            # Installers pass over a pre-release, for PyPI's wheel of 2023. The date still marks it.
+            version = re.sub(r"\.dev(?=\d{8}$)", ".", version)
         local = ".".join(filter(None, [cpu.variant if cpu else "", self.changes.mark]))
         return str(Version(f"{version}+{local}")) if local else version
 

@@ -16,7 +16,7 @@ from tfwheels.steps.toolchain import Toolchain, ZigRuntime
 from tfwheels.target import Target
 
 _GCC = "14.3"
-_WITHOUT_GCC = ("armv7l", "ppc64le", "riscv64")  # conda-forge has none that can be used.
+_WITHOUT_GCC = ("armv6l", "armv7l", "ppc64le", "riscv64")  # conda-forge has no usable one.
 
 Brought = tuple[CompilerLayout, dict[str, Step]]  # With the folders of its toolchain.
 

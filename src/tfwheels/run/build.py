@@ -1,6 +1,6 @@
 """A whole build: settle, check, run each wheel's steps, and deliver what passed."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
@@ -34,6 +34,7 @@ class Outcome:
     delivered: dict[Path, Receipt] = field(default_factory=dict)
     failed: dict[str, Error] = field(default_factory=dict)  # By the wheel's project and Python.
     archives: dict[Path, str] = field(default_factory=dict)  # With how each was tested.
+    stand_ins: dict[Path, Receipt] = field(default_factory=dict)
     stopped: bool = False
     wheels: dict[str, list[Path | None]] = field(default_factory=dict)  # By Python. None is owed.
     compiled: list[Path] = field(default_factory=list)  # The results of its compiles.
@@ -53,12 +54,18 @@ def build(choices: Choices, wheelhouse: Wheelhouse, runner: Runner, outcome: Out
     for goal in (goal for goal in planned.goals if goal.python):
         outcome.wheels.setdefault(goal.python, []).append(None)
     for goal in planned.goals:
-        try:
-            path, receipt = _deliver(goal, planned, wheelhouse, runner)
-        except Error as error:
-            outcome.failed[f"{goal.project} for {goal.python or 'C'}"] = error
+        if goal.stands_in and outcome.failed:  # What it requires may be missing.
             continue
-        if goal.python:
+        house = replace(wheelhouse, path=wheelhouse.path / goal.folder)
+        try:
+            path, receipt = _deliver(goal, planned, house, runner)
+        except Error as error:
+            users = goal.python or ("Python" if goal.stands_in else "C")
+            outcome.failed[f"{goal.project} for {users}"] = error
+            continue
+        if goal.stands_in:
+            outcome.stand_ins[path] = receipt
+        elif goal.python:
             outcome.delivered[path] = receipt
             outcome.wheels[goal.python] = [path, *outcome.wheels[goal.python][:-1]]
         else:
@@ -156,7 +163,9 @@ def _account(planned: Plan, goal: Goal, last: Step, runner: Runner) -> Build:
         version=request.recipe.source.version,
         arch=request.target.arch.name,
         python=goal.python,
-        requested_pythons=tuple(g.python for g in planned.goals if g.project == goal.project),
+        requested_pythons=tuple(
+            each.python for each in planned.goals if each.project == goal.project and each.python
+        ),
         sources=request.sources,
         bazel=planned.bazel,
         inputs=_inputs(steps),

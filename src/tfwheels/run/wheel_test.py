@@ -1,36 +1,59 @@
 """Tests anybody's wheel: natively if it is for this machine, and otherwise under QEMU."""
 
 import platform
-import re
+from collections.abc import Callable
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from packaging.utils import parse_wheel_filename
 from packaging.version import Version
 
+from tfwheels import payload
 from tfwheels.errors import Error
 from tfwheels.files import sha256
+from tfwheels.run import boards
 from tfwheels.run.runner import Runner
-from tfwheels.steps.runtime import Runtime, qemu, this_system
+from tfwheels.steps.board import Board
+from tfwheels.steps.runtime import Runtime, Sandbox, qemu, this_system
 from tfwheels.steps.smoke_test import SmokeTestFile
 from tfwheels.target import Target, cpus, find_arch, instructions, selection
+from tfwheels.wheel import stand_in
 from tfwheels.wheel.archive import Wheel
+from tfwheels.wheel.create import escaped
 from tfwheels.wheel.platforms import Platform, dotted
+from tfwheels.wheel.pythons import exact_python
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.receipt import Receipt, Trial
 
 _SYSROOTS = ("2.17", "2.28", "2.34")  # The glibc versions that conda-forge packages.
 
 
-def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, Error | None]:
+def test(
+    path: Path,
+    wheelhouse: Wheelhouse,
+    runner: Runner,
+    board: Board | None = None,
+    then: Callable[[Sandbox], None] = lambda _: None,
+) -> tuple[Receipt, Error | None]:
     """Write the wheel's receipt, and return it with the reason if the wheel may not ship."""
-    runtime, failure = runtime_for(path, runner), None
     folders = dict.fromkeys(each.resolve() for each in (wheelhouse.path, path.parent))
     links = tuple(str(each) for each in folders if each.is_dir())
+    with Wheel(path) as wheel:
+        project, script = stand_in.provider(wheel), payload.smoke(escaped(wheel.name))
+    beside = [_provider(path, project, [*folders], runner, board)] if project else []
+    runtime, failure = runtime_for([*beside, path][0], runner, board), None
 
     def run(copy: Path) -> tuple[Trial, ...]:
         nonlocal failure
         step = SmokeTestFile(
-            title=f"test {path.name}", wheel=str(copy), runtime=runtime, links=links
+            title=f"test {path.name}",
+            wheel=str(copy),
+            runtime=runtime,
+            links=links,
+            alongside=tuple(map(str, beside)),
+            script=script if beside else None,
+            then=then,
         )
         runner.reporter.planned(runner.pending([step]))
         if runner.pending(list(step.needs)):
@@ -54,8 +77,30 @@ def test(path: Path, wheelhouse: Wheelhouse, runner: Runner) -> tuple[Receipt, E
     return receipt, failure
 
 
-def runtime_for(path: Path, runner: Runner) -> Runtime:
+def _provider(
+    path: Path, project: str, folders: list[Path], runner: Runner, board: Board | None
+) -> Path:
+    """The wheel to test a stand-in with: the newest one of that project which can be run."""
+    with Wheel(path) as wheel:
+        pattern = f"{escaped(project)}-*_{Platform.all_of(wheel.tags)[0].arch}.whl"
+    folders += [each.parent for each in folders if each.name == stand_in.ON_REQUEST]
+    found = [each for folder in folders for each in folder.glob(pattern)]
+    for each in sorted(found, key=lambda it: (parse_wheel_filename(it.name)[1], it), reverse=True):
+        with suppress(Error):
+            runtime_for(
+                boards.fitting([each], board, runner.reporter.note, named=True)[0], runner, board
+            )
+            return each
+    raise Error(
+        f"{path.name} needs a wheel of {project}, and none that can be run is beside it.",
+        "Give --wheelhouse the folder that has one.",
+    )
+
+
+def runtime_for(path: Path, runner: Runner, board: Board | None = None) -> Runtime:
     """A Python that the wheel runs on. It has a sysroot if it is to be emulated."""
+    if board:
+        return boards.runtime(path, board)
     with Wheel(path) as wheel:
         python = _python(wheel)
         target, foreign = _target(wheel, runner.machine.arch)
@@ -71,9 +116,8 @@ def runtime_for(path: Path, runner: Runner) -> Runtime:
 
 
 def _python(wheel: Wheel) -> str:
-    exact = [tag for tag in wheel.tags if re.fullmatch(r"cp3\d+m?", tag.abi)]
-    if exact:
-        return "3." + min(exact, key=str).interpreter.removeprefix("cp3")
+    if exact := exact_python(wheel):
+        return exact
     if any(tag.abi in ("none", "abi3") and tag.interpreter[2:3] == "3" for tag in wheel.tags):
         return ".".join(platform.python_version_tuple()[:2])
     raise wheel.error("it is not for a standard CPython 3", "Test it on its own interpreter.")

@@ -102,7 +102,8 @@ class Ninja(Compiling):
             "The sources do not compile",
             _SEE_LOG,
         )
-        shutil.copy(home / "build" / self.output, context.out)
+        for made in (home / "build").glob(f"{self.output}*"):  # With its unstripped twin.
+            shutil.copy(made, context.out)
 
         every: list[str] = []
         listing = configure.command(results, "ninja", "-Cbuild", "-tcommands", self.target)

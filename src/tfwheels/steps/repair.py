@@ -1,5 +1,6 @@
 """Gives a wheel its manylinux tag, then checks it."""
 
+import shutil
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
@@ -23,9 +24,13 @@ class Repair(Step):
         commands = context.commands
         libraries = [context.results.path(self.libraries)] if self.libraries else []
         original = context.results.wheel(self.wheel)
-        wheel = repair(
-            original, context.out, commands.host, libraries=libraries, on_line=commands.log
-        )
+        is_final = original.name.endswith(f"-{self.platform}.whl") and "-linux_" in original.name
+        if is_final:  # The architecture has no manylinux tag.
+            wheel = Path(shutil.copy(original, context.out))
+        else:
+            wheel = repair(
+                original, context.out, commands.host, libraries=libraries, on_line=commands.log
+            )
         commands.log(wheel.name)
         if self.platform and not _within(wheel, self.platform):
             raise Error(

@@ -4,13 +4,15 @@ import platform
 import re
 import shutil
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from packaging.version import Version
 
 from tfwheels.errors import Error
 from tfwheels.executor import Command, Result
+from tfwheels.machine import Machine
+from tfwheels.steps.board import Board
 from tfwheels.steps.commands import Commands, Environment, Log, succeeded
 from tfwheels.steps.install import Install
 from tfwheels.steps.results import Results
@@ -48,13 +50,19 @@ def qemu(arch: Arch) -> str:
 class Runtime:
     """With a `sysroot` it runs under QEMU, on the target's oldest CPU.
 
-    So it does in a `container` too, if the target names a CPU.
+    So it does in a `container` too, if the target names a CPU. On a `board` it is that
+    machine's own Python.
     """
 
     target: Target
     python: Python
     sysroot: Install | None = None
     container: Environment | None = None
+    board: Board | None = field(default=None, compare=False)
+
+    @property
+    def machine(self) -> Machine:
+        return self.board.machine if self.board else Machine.here()
 
     @property
     def emulated_cpu(self) -> str | None:
@@ -85,13 +93,13 @@ class Sandbox:
         """From binaries only: those in the folders `links` and, given `mirrors`, on the indexes."""
         runtime, site, target = self.runtime, self.site, self.runtime.target
         options = [it.absolute().as_uri() if isinstance(it, Path) else it for it in arguments]
-        if runtime.sysroot and not target.arch.has_numpy:
+        if packages := self._system_packages():
             site.mkdir(parents=True, exist_ok=True)
-            packages = self.results.path(runtime.sysroot) / "usr/lib/python3/dist-packages"
             (site / "debian.pth").write_text(f"{packages}\n")
             (site / "supplied.txt").write_text("numpy\n")
             options.append(f"--excludes={site / 'supplied.txt'}")
-        system = target if runtime.sysroot or runtime.container else this_system(target.arch)
+        is_elsewhere = runtime.sysroot or runtime.container or runtime.board
+        system = target if is_elsewhere else this_system(target.arch)
         install = ["install", f"--target={site}", *options]
         result = self.commands.attempt(
             uv_pip(install, system, runtime.python.version, mirrors, links)
@@ -109,15 +117,29 @@ class Sandbox:
 
     def python(self, *arguments: str | Path, on_line: Log = lambda _: None) -> Result:
         """Run the interpreter, isolated and with no site."""
-        interpreter = self.runtime.python.interpreter(self.results)
-        return self.execute(interpreter, "-I", "-S", *arguments, on_line=on_line)
+        python, board = self.runtime.python, self.runtime.board
+        interpreter = board.python(python.version) if board else [python.interpreter(self.results)]
+        return self.execute(*interpreter, "-I", "-S", *arguments, on_line=on_line)
 
     def execute(self, *argv: str | Path, on_line: Log = lambda _: None) -> Result:
+        if board := self.runtime.board:
+            there = replace(self.commands, executor=board.ssh)
+            return board.run(argv, self.folder, self.site, lambda it: there.attempt(it, on_line))
         container = self.runtime.container
         commands = self.commands.within(container) if container else self.commands
-        return commands.attempt(self._command(*argv), on_line)
+        return commands.attempt(self.command(*argv), on_line)
 
-    def _command(self, *argv: str | Path) -> Command:
+    def _system_packages(self) -> Path | str | None:
+        """The folder with the distribution's NumPy, where PyPI has none."""
+        runtime = self.runtime
+        if runtime.target.arch.has_numpy:
+            return None
+        if runtime.board:
+            return runtime.board.numpy_folder(runtime.python.version)
+        root = runtime.sysroot
+        return self.results.path(root) / "usr/lib/python3/dist-packages" if root else None
+
+    def command(self, *argv: str | Path) -> Command:
         runtime, folder = self.runtime, self.folder
         env = {"HOME": str(folder), "LC_ALL": "C.UTF-8"}
         arch, install, cpu = runtime.target.arch, runtime.python.install, runtime.emulated_cpu

@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -44,7 +44,8 @@ class SmokeTest(Step):
         for others in self.alongside:
             companions = [results.wheel(other) for other in others]
             # With no index, the test runs once for each NumPy that it is given.
-            numpy = "".join(each.name.split("-")[1] for each in companions if not self.index)
+            releases = dict(each.name.split("-")[:2] for each in companions)
+            numpy = "" if self.index else releases.get("numpy", "")
             with results.scratch() as folder:
                 sandbox = Sandbox(self.runtime, folder, results, context.commands)
                 attempt = _Attempt(wheel, sandbox, context.record, numpy)
@@ -60,13 +61,17 @@ class SmokeTestFile(Step):
     wheel: str
     runtime: Runtime
     links: tuple[str, ...]
+    alongside: tuple[str, ...] = ()
+    script: str | None = None
+    then: Callable[[Sandbox], None] = unkeyed()  # What else to do with a wheel that has passed.
 
     def run(self, context: Context) -> None:
         with context.results.scratch() as folder:
             sandbox = Sandbox(self.runtime, folder, context.results, context.commands)
             attempt = _Attempt(Path(self.wheel), sandbox, context.record)
-            attempt.install([], [*map(Path, self.links)], context.mirrors)
-            attempt.compute(None, {})
+            attempt.install([*map(Path, self.alongside)], [*map(Path, self.links)], context.mirrors)
+            attempt.compute(self.script, {})
+            self.then(sandbox)
 
 
 @dataclass(frozen=True)
@@ -108,6 +113,8 @@ class _Attempt:
     @property
     def _cpu(self) -> str:
         runtime, tuned = self.sandbox.runtime, self.sandbox.runtime.target.cpu
+        if runtime.board:
+            return f"{runtime.board.name}, over ssh"
         cpu = (tuned.name if tuned else runtime.emulated_cpu) if runtime.emulated_cpu else None
         return (cpu or "this machine") + (
             f", in {runtime.container.image}" if runtime.container else ""
@@ -115,7 +122,8 @@ class _Attempt:
 
     def _note(self, passed: bool, facts: dict[str, str]) -> None:
         name = f"smoke test on {self._cpu}" + f" with NumPy {self.numpy}" * bool(self.numpy)
-        self.record.trials += (Trial.now(name, passed, facts | {"cpu": self._cpu}),)
+        facts = facts | {"cpu": self._cpu}
+        self.record.trials += (Trial.now(name, passed, facts, self.sandbox.runtime.machine),)
 
 
 def reported(output: str) -> dict[str, str]:

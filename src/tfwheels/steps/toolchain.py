@@ -71,7 +71,7 @@ class ZigRuntime(Step):
         out = context.out
         zig = context.results.path(self.zig)
         env = {f"ZIG_{each}_CACHE_DIR": "cache" for each in ("GLOBAL", "LOCAL")}
-        link = ["c++", "-target", self.target, "-O2", "-s", "-shared", "empty.cc", "-o", "empty.so"]
+        link = ["c++", "-target", *self.target.split(), "-O2", "-s", "-shared", "empty.cc"]
         with context.results.scratch() as folder:
             (folder / "empty.cc").touch()
             # From a relative path, the libraries' own file names do not tell where the cache is.

@@ -28,6 +28,8 @@ class Target:
     @property
     def platform(self) -> str:
         """The tag that the finished wheel must earn."""
+        if not self.arch.has_manylinux:
+            return f"linux_{self.arch.name}"
         return f"manylinux_{self.glibc.replace('.', '_')}_{self.arch.name}"
 
     def with_numpy(self, python: str) -> "Target":
@@ -40,6 +42,7 @@ class Target:
         minors = range(5, int(self.glibc.removeprefix("2.")) + 1)
         policies = ["1", "2010", "2014", *(f"_2_{minor}" for minor in minors)]
         platforms = [f"manylinux{policy}_{self.arch.name}" for policy in policies]
+        platforms = platforms if self.arch.has_manylinux else [self.platform]
         interpreter, abi = python_tags(python)
         version = tuple(map(int, python.split(".")))
         return {

@@ -22,6 +22,7 @@ class Arch:
     page_size: int  # The largest that its kernels use.
     has_numpy: bool = True  # On PyPI. Where it has none, tests need Debian's.
     has_tools: bool = True  # On conda-forge. Where it has none, no build can run.
+    has_manylinux: bool = True  # Without it, installers take only the plain linux tag.
     oldest_glibc: str = "2.17"  # That it has a manylinux tag for.
 
     @property
@@ -45,6 +46,23 @@ ARCHES = {
             gnu_triple="aarch64-linux-gnu",
             debian_name="arm64",
             page_size=65536,
+        ),
+        Arch(
+            name="armv6l",
+            aliases=("armv6",),
+            conda_subdir="linux-armv6l",
+            container_platform="linux/arm/v6",
+            bazel_cpu="armv6",
+            bazel_constraint="armv6",
+            qemu="arm",
+            baseline_cpu="cortex-a8,neon=off",  # Debian's Python needs ARMv7, but not its vectors.
+            baseline_flags=("-march=armv6kz", "-mfpu=vfp", "-marm"),
+            page_size=4096,
+            gnu_triple="arm-linux-gnueabihf",
+            debian_name="armhf",
+            has_numpy=False,
+            has_tools=False,
+            has_manylinux=False,
         ),
         Arch(
             name="armv7l",

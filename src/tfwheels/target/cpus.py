@@ -10,6 +10,7 @@ from packaging.version import Version
 
 from tfwheels.errors import Error
 from tfwheels.target import names
+from tfwheels.target.arches import ARCHES
 
 
 @dataclass(frozen=True)
@@ -58,6 +59,8 @@ _X86_MODELS = {
 }
 _AVX512 = ("x86-64-v4", "skylake-avx512", "cascadelake", "icelake")
 
+_ARMV6, _NO_NEON = ARCHES["armv6l"].baseline_flags, ARCHES["armv6l"].baseline_cpu
+_ARMV7 = ARCHES["armv7l"].baseline_flags
 _ARMV8 = "armv8-a+crc", ("asimd", "crc32")
 # Linux 4.9, which JetPack 4 has, does not list the asimdrdm that is part of all ARMv8.2.
 _FP16 = "armv8.2-a+fp16", (*_ARMV8[1], "asimdhp", "atomics", "fphp")
@@ -138,7 +141,9 @@ def cpus(arch: str) -> tuple[Cpu, ...]:
         _arm("neoverse-n1", _ARMV8_2, "neoverse-n1", "7.1"),
         _arm("neoverse-v1", _ARMV8_4, "neoverse-v1", "8.1"),
         _arm("neoverse-v2", _SVE2, "neoverse-n2", "8.2"),
-        Cpu("armv7-a", "armv7l", ("-march=armv7-a", "-mfpu=neon"), ("neon",), "cortex-a8"),
+        Cpu("arm1176", "armv6l", (*_ARMV6, "-mtune=arm1176jzf-s"), ("vfp",), _NO_NEON),
+        Cpu("armv7-a", "armv7l", _ARMV7, ("neon",), "cortex-a8"),
+        Cpu("cortex-a8", "armv7l", (*_ARMV7, "-mtune=cortex-a8"), ("neon",), "cortex-a8"),
         *(_arm32(f"cortex-a{core}", "cortex-a7") for core in (7, 53, 72, 76)),
         _power("power8"),
         _power("power9", "arch_3_00"),

@@ -18,7 +18,6 @@ _NEUTRAL = re.compile(
     r"|omit-.*|outline-atomics|branch-protection=.*|prefer-vector-width=.*|long.*|tls-.*|relax"
     r"|little-endian|hard-float|stackrealign|strict-align|fp16-format=.*|indirect-.*|retpoline)"
 )
-_BASELINES = {"x86_64": "nehalem", "aarch64": "armv8-a", "armv7l": "armv7-a", "ppc64le": "power8"}
 _LONGEST_NAME = 40
 
 
@@ -66,14 +65,15 @@ def is_known(name: str) -> bool:
     others = (
         r"native|generic|intel|atom|\w+(lake|mont|bridge|rapids|well|forest)(-\w+)?|core\w*(-\w+)?"
         r"|(b[dt]|zn)ver\d|k8|amdfam10|x86-64(-v[234])?|power(pc64le|[89]|1[01])|rv64\w+|sifive-\w+"
-        r"|armv(7(ve|-a)?|[89](\.\d)?-a)|cortex-(a([5789]|1[257]|3[245]|5[357]|65|7[235678]|[357][12][05])(ae|c)?|x\d+)"
+        r"|arm11\w+(-s)?|armv(6\w*|7(ve|-a)?|[89](\.\d)?-a)|cortex-(a([5789]|1[257]|3[245]|5[357]|65|7[235678]|[357][12][05])(ae|c)?|x\d+)"
         r"|neoverse-([env][123]|512tvb)|carmel|grace|ampere1[ab]?|thunderx\w*|tsv110|apple-\w+"
     )
     return (core := name.partition("+")[0]) in names or bool(re.fullmatch(others, core))
 
 
 def _baseline(arch: Arch) -> Cpu:
-    return cpus.named(_BASELINES.get(arch.name, "rv64gc"), [arch.name])[0]
+    """The first that is listed, except that portable x86_64 wheels assume a little more."""
+    return (cpus.named("nehalem", [arch.name]) or cpus.cpus(arch.name))[0]
 
 
 def _fullest(arch: Arch) -> str:

@@ -16,6 +16,8 @@ def earned_tag(linkage: Linkage) -> str:
     """The most widely installable tag that the binaries bear out."""
     if not linkage.binaries:
         return "any"
+    if any(claim.arch == "armv6l" for claim in linkage.claims):  # It has no other.
+        return "linux_armv6l"
     needs_more = linkage.astray or linkage.borrowed or linkage.optional
     true = None if needs_more else oldest_true(linkage, linkage.policies)
     return str(true.platform) if true else f"linux_{linkage.arch}"

@@ -45,3 +45,9 @@ def requirements_on(wheel: Wheel, python: Number) -> Iterator[Requirement]:
                 yield requirement
         except (UndefinedComparison, UndefinedEnvironmentName, KeyError, ValueError) as error:
             raise wheel.error(f"the marker of {str(requirement)!r} has no meaning") from error
+
+
+def exact_python(wheel: Wheel) -> str | None:
+    """The one standard CPython that it is for, such as 3.11."""
+    exact = [tag for tag in wheel.tags if re.fullmatch(r"cp3\d+m?", tag.abi)]
+    return "3." + min(exact, key=str).interpreter.removeprefix("cp3") if exact else None

@@ -56,13 +56,15 @@ def grafted_copies(wheel: Wheel) -> list[str]:
 
 def products(paths: Sequence[Path]) -> list[Path]:
     """The wheels that the others are there for: TensorFlow's, or else tflite-runtime's."""
-    found: dict[str, list[Path]] = {"tensorflow": [], "tflite_runtime": []}
+    return providing("tensorflow", paths) or providing("tflite_runtime", paths)
+
+
+def providing(package: str, paths: Sequence[Path]) -> list[Path]:
+    found = []
     for path in paths:
-        with suppress(Error), Wheel(path) as wheel:  # A damaged wheel is nobody's product.
-            for package, providers in found.items():
-                if _provides(wheel, package):
-                    providers.append(path)
-    return found["tensorflow"] or found["tflite_runtime"]
+        with suppress(Error), Wheel(path) as wheel:  # A damaged wheel provides nothing.
+            found += [path] if _provides(wheel, package) else []
+    return found
 
 
 def _provides(wheel: Wheel, package: str) -> bool:

@@ -13,6 +13,7 @@ from packaging.version import Version
 from tfwheels.errors import Error
 from tfwheels.files import sha256
 from tfwheels.target import cpus
+from tfwheels.wheel import stand_in
 from tfwheels.wheel.archive import Wheel
 
 
@@ -26,6 +27,8 @@ class Distribution:
     requires: Mapping[str, list[SpecifierSet]]  # By project, for an install with no extras.
     requires_python: str | None
     metadata: bytes
+    stands_in: bool = False
+    has_files: bool = True  # Besides its metadata.
 
     @property
     def filename(self) -> str:
@@ -84,4 +87,6 @@ def _read(path: Path) -> Distribution:
             requires=requires,
             requires_python=wheel.requires_python,
             metadata=wheel.metadata_bytes,
+            stands_in=bool(stand_in.provider(wheel)),
+            has_files=any(not name.startswith(f"{wheel.dist_info}/") for name in wheel.names),
         )

@@ -63,6 +63,8 @@ def admit(
             receipts[dist.filename] = receipt
         if receipt and receipt.status == "failed":
             object_to(receipt.failure(f"{dist.filename} failed its tests."))
+        elif dist.stands_in and not dist.has_files:  # There is nothing in it to test.
+            continue
         elif not receipt or receipt.status == "untested":
             remedy = "Run `tfwheels test` on it, or admit it as it is with --allow-untested."
             object_to(Error(f"{dist.filename} is untested.", remedy), allowed=policy.allow_untested)

@@ -37,7 +37,7 @@ def script(
     projects: dict[str, list[Distribution]] = {}
     for dist in [*sorted(earlier, key=_rank), *sorted(dists, key=_rank)]:
         projects.setdefault(dist.name, []).append(dist)
-    required = {name for dist in dists for name in dist.requires}
+    required = {name for dist in dists if not dist.stands_in for name in dist.requires}
     wanted = [dist for dist in sorted(dists, key=_rank) if dist.name not in required] or dists
     # Of several builds of one release, the latest edit or highest build tag comes last, and stays.
     for root in {(it.name, _unedited(it.version), it.tags): it for it in wanted}.values():

@@ -67,9 +67,11 @@ class Trial:
     facts: dict[str, str] = field(default_factory=dict)
 
     @classmethod
-    def now(cls, name: str, passed: bool, facts: dict[str, str]) -> "Trial":
+    def now(
+        cls, name: str, passed: bool, facts: dict[str, str], on: Machine | None = None
+    ) -> "Trial":
         time = datetime.now(UTC).isoformat(timespec="milliseconds")
-        return cls(name, passed, facts | {"host": Machine.here().cpu, "time": time})
+        return cls(name, passed, facts | {"host": (on or Machine.here()).cpu, "time": time})
 
     def supersedes(self, earlier: "Trial") -> bool:
         """Only the same test on a like machine does. A test that crashed may lack some facts."""

@@ -2,14 +2,19 @@
 
 import json
 import platform
+import subprocess
+import sys
 import zipfile
 from pathlib import Path
 
 import pytest
 from miniature_lite import steps_run
+from packaging.tags import Tag
 from serving import serving_folder
 
 from tfwheels.files import sha256
+from tfwheels.wheel.archive import Wheel
+from tfwheels.wheel.create import write_wheel
 
 HOST = "--engine=host"
 PROJECT = f"tensorflow_{platform.machine()}"
@@ -123,3 +128,29 @@ def test_the_pip_that_bazel_runs_uses_the_sites_index(run, tmp_path):
     (fetched,) = tmp_path.glob("cache/work/*/bazel/fetched/*")
     assert fetched.name == "numpy-1.0-py3-none-any.whl"
     assert not list(tmp_path.glob("cache/work/*/pip"))
+
+
+def test_a_stand_in_satisfies_a_package_that_requires_tensorflow(run, tmp_path):
+    built = json.loads(run("build", "hermetic", HOST, "--python=3.9", "--json").stdout)
+    (stand_in,) = (tmp_path / each for each in built["stand_ins"])
+    assert stand_in.parent == tmp_path / "wheelhouse/on-request"
+
+    def rival(name, version, **metadata):
+        (folder := tmp_path / "pypi").mkdir(exist_ok=True)
+        tag, files = Tag("py3", "none", "any"), {f"{name}.py": b""}
+        write_wheel(folder, name=name, version=version, tag=tag, metadata=metadata, files=files)
+
+    def resolved(*asked):
+        pip = [sys.executable, "-m", "pip", "download", "--isolated", "--no-index", "-fpypi"]
+        pip += ["-fwheelhouse", "--python-version=3.9", "--only-binary=:all:", f"-d{len(asked)}"]
+        subprocess.run([*pip, *asked], cwd=tmp_path, check=True)
+        return {each.name for each in (tmp_path / str(len(asked))).iterdir()}
+
+    rival("app", "1", **{"Requires-Dist": "tensorflow"}), rival("tensorflow", "1")
+    with Wheel(tmp_path / built["wheels"][0]["path"]) as ours:
+        for each in ours.requires:
+            rival(each.name, next(iter(each.specifier.filter(["1.23.5", "3.19.6", "1"])), "1"))
+    assert "tensorflow-1-py3-none-any.whl" in resolved("app")
+    chosen = {name for name in resolved("app", stand_in) if name.startswith("tensorflow")}
+    assert chosen == {stand_in.name, built["wheels"][0]["wheel"]}
+    assert stand_in.name in run("index", "wheelhouse", stand_in, "--out=site").stdout

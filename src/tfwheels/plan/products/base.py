@@ -19,7 +19,7 @@ from tfwheels.tree import Tree
 
 @dataclass(frozen=True)
 class Goal:
-    """One wheel or, with no `python`, one archive.
+    """One wheel for a Python or, with no `python`, a stand-in or an archive.
 
     `isolated` makes it in a workspace of its own, should the shared one give a wheel that fails.
     """
@@ -28,6 +28,8 @@ class Goal:
     python: str
     last: Step
     isolated: Step | None = None
+    stands_in: bool = False
+    folder: str = ""  # Within the wheelhouse.
 
 
 class Product(Protocol):
@@ -70,6 +72,10 @@ class Product(Protocol):
 
     def goals(self, request: Request, inputs: Inputs, python: str) -> list[Goal]:
         """The steps from source to tested wheels for one Python."""
+
+    def stand_ins(self, request: Request, inputs: Inputs, wheels: list[Goal]) -> list[Goal]:
+        """Wheels under Google's names, which require those `wheels`."""
+        return []
 
     def archives(self, request: Request, inputs: Inputs) -> list[Goal]:
         """What it was asked for besides wheels."""

@@ -11,7 +11,7 @@ from tfwheels.bazel import toolchain
 from tfwheels.bazel.configure import LINKING
 from tfwheels.compilers.manylinux import BUILDERS
 from tfwheels.errors import Error
-from tfwheels.plan import bazel, compiler, system
+from tfwheels.plan import bazel, compiler, stand_ins, system
 from tfwheels.plan.dependencies import Dependencies
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.mends import MENDS
@@ -46,6 +46,7 @@ class Full(Product):
     refused_flags = NO_C_LIBRARY
     sources = SOURCES
     refused: Mapping[str, str] = {
+        "armv6l": "no such board has the memory for it. Build lite-2.22",
         "armv7l": "it has no manylinux2014 image to build NumPy and h5py in, and no release after "
         "2.5 is known to compile for it. Build lite-2.22, or give the board a 64-bit system",
         "riscv64": "neither Bazel nor NumPy is served for it. Build lite-2.22",
@@ -101,6 +102,9 @@ class Full(Product):
             *(Goal(name, python, step) for name, step in dependencies.built.items()),
             Goal(request.distribution, python, wheel(isolated=""), wheel(isolated=python)),
         ]
+
+    def stand_ins(self, request: Request, inputs: Inputs, wheels: list[Goal]) -> list[Goal]:
+        return stand_ins.tensorflow(request)
 
 
 def _named(recipe: Recipe, arch: str) -> Compiler | None:

@@ -27,16 +27,15 @@ from tfwheels.steps.package import Package
 from tfwheels.steps.repair import Repair
 from tfwheels.steps.sbom import AddSbom, Component
 from tfwheels.steps.smoke_test import SmokeTest
-from tfwheels.target import ARCHES, Arch, find_arch, python_tags
+from tfwheels.target import Arch, find_arch, python_tags
 
 _PACKAGE = "tflite_runtime"
 _FOLDER = "tensorflow/lite/python"
 MODULE = "_pywrap_tensorflow_interpreter_wrapper"
 _SOURCES = ("interpreter.py", "metrics/metrics_interface.py", "metrics/metrics_portable.py")
 
-# By architecture: what the smoke test must find, and what the sources assume of any CPU.
-_PROMISES = {arch: {"xnnpack": "float32 int8 uint8"} for arch in ARCHES if arch != "ppc64le"}
-_ASSUMES = {"x86_64": "sse4_2"}
+_PROMISES = {"xnnpack": "float32 int8 uint8"}  # What the smoke test must find.
+_ASSUMES = {"x86_64": "sse4_2"}  # What the sources assume of any CPU.
 
 
 class Lite(Product):
@@ -87,8 +86,12 @@ def wheel(request: Request, inputs: Inputs, python: str, module: Part, runtime: 
         alongside=_numpy_extremes(request, inputs, python),
         index=False,
         script=script or payload.smoke(_PACKAGE),
-        promises={} if script else _PROMISES.get(target.arch.name, {}),
+        promises=_PROMISES if has_xnnpack(target.arch) and not script else {},
     )
+
+
+def has_xnnpack(arch: Arch) -> bool:
+    return arch.name != "ppc64le"
 
 
 def python_headers(request: Request, inputs: Inputs, python: str) -> dict[str, Part]:
@@ -100,7 +103,9 @@ def python_headers(request: Request, inputs: Inputs, python: str) -> dict[str, P
 
 def _package(request: Request, python: str, module: Part, tree: Step) -> Package:
     version, release = request.version, request.recipe.source.version
-    tag = "unknown" if Version(release).is_devrelease and request.recipe.debian else f"v{release}"
+    is_snapshot = Version(release).is_devrelease
+    tag = "unknown" if is_snapshot and request.recipe.debian else f"v{release}"
+    summary = "The TensorFlow Lite interpreter, without the rest of TensorFlow"
     parts = [module]
     parts += [Part(tree, f"{_FOLDER}/{path}") for path in _SOURCES]
     contents: dict[str, Part | str] = {PurePosixPath(part.path).name: part for part in parts}
@@ -111,7 +116,7 @@ def _package(request: Request, python: str, module: Part, tree: Step) -> Package
         version=version,
         tag="-".join([*python_tags(python), f"linux_{request.target.arch.name}"]),
         metadata={
-            "Summary": "The TensorFlow Lite interpreter, without the rest of TensorFlow",
+            "Summary": summary + f". A snapshot, {release}, and not a release" * is_snapshot,
             "License": "Apache-2.0",
             "Requires-Python": f">={min(request.recipe.pythons, key=Version)}",
             "Requires-Dist": _numpy_requirements(request),

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from packaging.version import Version
+
 from tfwheels import cmake, payload
 from tfwheels.compilers import zig
 from tfwheels.compilers.compiler import PREFIX
 from tfwheels.errors import Error
-from tfwheels.plan import sources, toolchains
+from tfwheels.plan import sources, stand_ins, toolchains
 from tfwheels.plan.inputs import Inputs
 from tfwheels.plan.products import lite
 from tfwheels.plan.products.base import Goal
@@ -56,6 +58,18 @@ class CMakeLite(lite.Lite):
         wheel = lite.wheel(request, inputs, python, module, toolchains.llvm_runtimes(request))
         return [Goal(request.distribution, python, wheel)]
 
+    def stand_ins(self, request: Request, inputs: Inputs, wheels: list[Goal]) -> list[Goal]:
+        configure = _configure(request, inputs)
+        schema = Ninja(
+            title="generate the schema for Python",
+            configure=configure,
+            headers={},
+            target="python-schema",
+            output="schema_generated.py",
+        )
+        parts = Part(schema, schema.output), Part(configure.tree, "LICENSE")
+        return stand_ins.litert(request, inputs, wheels, *parts)
+
     def archives(self, request: Request, inputs: Inputs) -> list[Goal]:
         if not request.c_library:
             return []
@@ -72,6 +86,8 @@ class CMakeLite(lite.Lite):
             name=f"{_LIBRARY}-{request.version}-{target.platform}",
             library=Part(compiled, compiled.output),
             tree=configure.tree,
+            texts=cmake.package_files(Version(request.version).base_version),
+            has_xnnpack=lite.has_xnnpack(target.arch),
         )
         python = next(filter(request.has_interpreter, request.recipe.pythons), None)
         if not (python and request.testable):  # The test borrows that Python's system.

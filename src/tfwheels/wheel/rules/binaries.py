@@ -15,7 +15,7 @@ from tfwheels.wheel.tensorflow import grafted_copies
 _LARGEST_PAGE = {"aarch64": 65536, "ppc64": 65536, "ppc64le": 65536, "loongarch64": 16384}
 _USUAL_PAGE = 4096
 _PLAIN_ON_PYPI = ("armv6l", "armv7l")
-_ELF_ARCH = {"armv6l": "armv7l", "armv8l": "armv7l"}  # ELF headers do not tell these apart.
+ELF_ARCH = {"armv6l": "armv7l", "armv8l": "armv7l"}  # ELF headers do not tell these apart.
 _TRIPLE_ARCH = {"arm": "armv7l", "i386": "i686", "powerpc64": "ppc64", "powerpc64le": "ppc64le"}
 EXTENSION = re.compile(r"\.cpython-(?P<abi>\d{2,3}[dmut]*)(-(?P<arch>\w+)-linux-\w+)?\.so$")
 _SHARED_LIBRARY = re.compile(r"\.so(\.\d+)*$")
@@ -74,7 +74,7 @@ def impostors(wheel: Wheel, contents: Contents) -> Iterator[Finding]:
 
 
 def _architecture(wheel: Wheel, contents: Contents, linkage: Linkage) -> Iterator[Finding]:
-    tagged = {_ELF_ARCH.get(claim.arch, claim.arch) for claim in linkage.claims}
+    tagged = {ELF_ARCH.get(claim.arch, claim.arch) for claim in linkage.claims}
     foreign = {name: elf for name, elf in contents.binaries.items() if {elf.arch} != tagged}
     if foreign:
         # A wheel may carry programs or firmware for other machines, if Python never imports them.

@@ -14,7 +14,7 @@ from tfwheels.wheel.findings import Finding, some
 from tfwheels.wheel.linkage import Linkage
 from tfwheels.wheel.platforms import Number, Platform, dotted, number
 from tfwheels.wheel.pythons import pythons_of
-from tfwheels.wheel.rules.binaries import misaligned, stacks
+from tfwheels.wheel.rules.binaries import ELF_ARCH, misaligned, stacks
 from tfwheels.wheel.tensorflow import is_tensorflow
 
 LIBC = {"manylinux": "glibc", "musllinux": "musl"}
@@ -36,7 +36,7 @@ def findings(wheel: Wheel, linkage: Linkage, machine: Probe | Preset) -> Iterato
     yield from _python(wheel, machine)
     if all(tag.platform != "any" for tag in wheel.tags):
         yield from _platform(wheel, machine)
-    if linkage.arch == machine.arch:
+    if linkage.arch == ELF_ARCH.get(machine.arch, machine.arch):
         yield from _other_libc(linkage, machine)
         yield from _system_libraries(linkage, machine)
         yield from _variant(wheel, machine)

@@ -13,7 +13,8 @@ from tfwheels.files import locked, sha256
 from tfwheels.wheelhouse.distribution import Distribution, read_distributions
 from tfwheels.wheelhouse.folder import Wheelhouse
 from tfwheels.wheelhouse.gate import Policy, admit
-from tfwheels.wheelhouse.publish.index_folder import REFUSAL, served_wheels, synchronize
+from tfwheels.wheelhouse.publish import libraries
+from tfwheels.wheelhouse.publish.index_folder import REFUSAL, served_files, synchronize
 from tfwheels.wheelhouse.receipt import RECEIPT
 
 _PAGE = """\
@@ -37,6 +38,7 @@ class Site:
     kept: list[Distribution]  # Those of earlier runs, unless they have failed since.
     variants: list[str]  # The folder of each tuned variant's own index.
     removed: list[Path]
+    archives: list[str]  # Of the C library, by their paths in the folder.
 
 
 def write_site(
@@ -47,22 +49,26 @@ def write_site(
     note: Callable[[str], None],
     *,
     prune: bool,
+    archives: Sequence[Path] = (),
 ) -> Site:
     """Add the wheels to the index at `out`. With `prune`, they take the place of earlier ones."""
     try:
+        if errors := libraries.objections(house, archives, policy):
+            raise Problems(REFUSAL, errors)
         added = admit(house, wheels, policy, note, refusal=REFUSAL)
     except Problems as refused:
-        receipts = (house.history(each, sha256(each)) for each in served_wheels(out))
+        receipts = (house.history(each, sha256(each)) for each in served_files(out))
         if not any(each and each.status == "failed" for each in receipts):
             raise
-        _write(house, [], out, note, prune=False)
+        _write(house, [], (), out, note, prune=False)
         raise Problems("No wheel was added.", refused.errors) from None
-    return _write(house, added, out, note, prune=prune)
+    return _write(house, added, archives, out, note, prune=prune)
 
 
 def _write(
     house: Wheelhouse,
     added: list[Distribution],
+    archives: Sequence[Path],
     out: Path,
     note: Callable[[str], None],
     *,
@@ -71,7 +77,7 @@ def _write(
     out.mkdir(parents=True, exist_ok=True)
     with locked(out, lambda: note(f"Waiting for another run to finish writing {out}.")):
         names = {dist.filename for dist in added}
-        earlier = [] if prune else [it for it in served_wheels(out) if it.name not in names]
+        earlier = [] if prune else [it for it in served_files(out) if it.name not in names]
         kept, errors = read_distributions(earlier)
         if errors:
             raise Problems(REFUSAL, errors)
@@ -94,7 +100,24 @@ def _write(
         for prefix, listed in indexes.items():
             files.update(_pages(prefix, listed, failed))
         sound = [dist for dist in kept if dist.filename not in failed]
-        return Site(added, sound, [prefix for prefix in indexes if prefix], synchronize(out, files))
+        old = [] if prune else served_files(out, libraries.SUFFIX)
+        files.update(packed := dict(_archives(house, [*old, *archives])))
+        variants = [prefix for prefix in indexes if prefix]
+        served_archives = [name for name in packed if name.endswith(libraries.SUFFIX)]
+        return Site(added, sound, variants, synchronize(out, files), served_archives)
+
+
+def _archives(house: Wheelhouse, paths: Sequence[Path]) -> Iterator[tuple[str, bytes]]:
+    """With their receipts and a page. Of two with one name, the later stands."""
+    links = []
+    for name, path in sorted({path.name: path for path in paths}.items()):
+        yield f"{libraries.FOLDER}/{name}", (content := path.read_bytes())
+        digest = hashlib.sha256(content).hexdigest()
+        if receipt := house.history(path, digest):
+            yield f"{libraries.FOLDER}/{name}.receipt.json", RECEIPT.dumps(receipt).encode()
+        links.append(_link(name, {"href": f"{quote(name)}#sha256={digest}"}))
+    if links:
+        yield f"{libraries.FOLDER}/index.html", _page("The C library", links)
 
 
 def location(dist: Distribution) -> str:

@@ -26,15 +26,16 @@ class _Written:
 
 
 _WRITTEN = Format("index", _Written, "Write the index to a new folder.")
+_PINNED = (".whl", ".tar.gz")  # What people install by its hash.
 _RECORD = ".tfwheels-index.json"
 REFUSAL = "Nothing was written."
 
 
-def served_wheels(folder: Path) -> list[Path]:
+def served_files(folder: Path, suffix: str = ".whl") -> list[Path]:
     """Those that earlier runs wrote, and that are still there unchanged."""
     noted = _WRITTEN.read(folder / _RECORD).files if (folder / _RECORD).exists() else {}
-    wheels = (name for name in noted if name.endswith(".whl") and (folder / name).is_file())
-    return [folder / name for name in wheels if sha256(folder / name) in noted[name]]
+    names = (name for name in noted if name.endswith(suffix) and (folder / name).is_file())
+    return [folder / name for name in names if sha256(folder / name) in noted[name]]
 
 
 def synchronize(folder: Path, files: Mapping[str, Distribution | bytes]) -> list[Path]:
@@ -46,7 +47,7 @@ def synchronize(folder: Path, files: Mapping[str, Distribution | bytes]) -> list
     found = {name: sha256(folder / name) for name in wanted | earlier if (folder / name).exists()}
     ours = {name: [digest] for name, digest in found.items() if digest in earlier.get(name, ())}
     changed = [name for name in wanted if found.get(name) != wanted[name]]
-    served = last.withdrawn | {name: found[name] for name in ours if name.endswith(".whl")}
+    served = last.withdrawn | {name: found[name] for name in ours if name.endswith(_PINNED)}
 
     errors = [_foreign(folder / name) for name in changed if name in found and name not in ours]
     errors += [
@@ -85,8 +86,8 @@ def _foreign(path: Path) -> Error:
 def _replaced(path: Path, served: str, new: str) -> Error:
     way_out = "delete that file" if path.exists() else "give --out a new folder"
     return Error(
-        f"{path} was served with SHA-256 {served}, and this wheel has {new}.",
-        "Replacing it would break every install that pins its hash. Give the new wheel another "
+        f"{path} was served with SHA-256 {served}, and this one has {new}.",
+        "Replacing it would break every install that pins its hash. Give the new file another "
         f"version or name. If nobody has installed the old one, {way_out}.",
     )
 

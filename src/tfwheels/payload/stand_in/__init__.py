@@ -1,0 +1,8 @@
+"""A stand-in for Google's package, on the tflite-runtime that tfwheels builds. It is not Google's.
+
+It has the modules `interpreter` and `schema_py_generated`.
+"""
+
+from importlib.metadata import version
+
+__version__ = version("ai-edge-litert")
