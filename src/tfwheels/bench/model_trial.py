@@ -16,7 +16,10 @@ from tfwheels.steps.runtime import Sandbox
 
 # The reference kernels add up in another order than any fast ones.
 _TOLERANCES = figures.TOLERANCES | {"float": 1e-3}
-_REGISTERED = {"AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess"}
+_REGISTERED = {
+    *("AudioSpectrogram", "Mfcc", "NumericVerify", "TFLite_Detection_PostProcess"),
+    *("Convolution2DTransposeBias", "MaxPoolingWithArgmax2D", "MaxUnpooling2D"),  # In XNNPACK.
+}
 _REMEDIES = {
     "Flex": "Those are operators of full TensorFlow, which Lite runs only through Flex. Convert "
     "the model without SELECT_TF_OPS, or run it with tf.lite in full TensorFlow.",
@@ -64,13 +67,15 @@ def try_model(sandbox: Sandbox, model: Path) -> Iterator[str | Error]:
         yield f"Its outputs were not checked, as the reference kernels cannot run it: {why}"
         return
 
-    def outputs(resolver: str) -> list["array[float]"]:
-        files = (sandbox.folder / f"{resolver}-{index}.f8" for index in range(report.outputs))
+    def outputs(name: str) -> list["array[float]"]:
+        files = (sandbox.folder / f"{name}-{index}.f8" for index in range(report.outputs))
         return [array("d", each.read_bytes()) for each in files]
 
-    found = figures.difference(outputs("AUTO"), outputs("BUILTIN_REF"))
+    found = figures.difference(outputs("usual"), outputs("reference"))
     allowed = _TOLERANCES[report.precision]
-    figure = f"they differ by {found:.2g}, and {report.precision} allows {allowed:g}."
+    if report.precision == "int8":  # Some models magnify a rounding, as a softmax does near a tie.
+        allowed = max(allowed, 2 * figures.difference(outputs("nudged"), outputs("reference")))
+    figure = f"they differ by {found:.2g}, and {allowed:.2g} is allowed."
     if found <= allowed:
         yield f"On noise, its outputs agree with the reference kernels: {figure}"
     else:

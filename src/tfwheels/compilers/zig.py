@@ -67,6 +67,8 @@ _LIBCXX = (
 
 def compiler(arch: Arch) -> CompilerLayout:
     target, glibc = TARGETS[arch.name], arch.oldest_glibc.replace("2.", "-D__GLIBC_MINOR__=")
+    # Zig's stat() gives 32-bit Arm's glibc a version that it refuses, but stat64() works.
+    files = ["-D_FILE_OFFSET_BITS=64"] * (target.kernel == "arm")
     macros = (each.format(serial=target.zig.serial) for each in _LIBCXX)
     libc = (target.triple, "generic-glibc", f"{target.kernel}-linux-any", "any-linux-any")
     c = [f"{PREFIX}/lib/include", *(f"{PREFIX}/lib/libc/include/{each}" for each in libc)]
@@ -85,7 +87,7 @@ def compiler(arch: Arch) -> CompilerLayout:
         programs=(f"{PREFIX}/zig", "bin/*"),
         headers=tuple(f"{folder}/**" for folder in (*c, *cxx)),
         libraries=(f"{RUNTIME}/*", "lib/*"),
-        compile_flags=("-nostdinc", glibc, *(f"-isystem%/{each}" for each in c)),
+        compile_flags=("-nostdinc", glibc, *files, *(f"-isystem%/{each}" for each in c)),
         cxx_flags=(*macros, *(f"-isystem%/{each}" for each in cxx)),
         link_flags=(
             *("-nostdlib", "--ld-path=%/bin/ld", "-Wl,--as-needed", "-L%/lib"),

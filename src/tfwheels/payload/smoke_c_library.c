@@ -79,7 +79,9 @@ static int computes(TfLiteDelegate* delegate) {
   for (int i = 0; i < INPUTS; i++) input[i] = i % 5 + 0.5f;
   write_model(weights);
 
-  TfLiteModel* model = TfLiteModelCreate(words, 4 * used);
+  FILE* file = fopen("model.tflite", "wb");
+  EXPECT(file && fwrite(words, 4, used, file) && !fclose(file));
+  TfLiteModel* model = TfLiteModelCreateFromFile("model.tflite");
   EXPECT(model);
   TfLiteInterpreterOptions* options = TfLiteInterpreterOptionsCreate();
   TfLiteInterpreterOptionsSetNumThreads(options, 2);

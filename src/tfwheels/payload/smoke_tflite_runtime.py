@@ -6,6 +6,7 @@ dense layer and softmax. Its output must match the same arithmetic in NumPy, and
 
 import json
 import struct
+import tempfile
 from typing import Any, Dict, List, Tuple
 
 import numpy as np
@@ -138,7 +139,10 @@ def reference(image: Any) -> Any:
 
 def run(dtype: str) -> bool:
     """Check the network in one precision, and say whether XNNPACK ran its convolution."""
-    interpreter = Interpreter(model_content=network(dtype), num_threads=2)
+    with tempfile.NamedTemporaryFile(dir=".") as file:  # As applications do, by its path.
+        file.write(network(dtype))
+        file.flush()
+        interpreter = Interpreter(model_path=file.name, num_threads=2)
     interpreter.allocate_tensors()
     (given,), (taken,) = interpreter.get_input_details(), interpreter.get_output_details()
     random = np.random.RandomState(0)

@@ -11,7 +11,7 @@ import site
 import struct
 import sys
 from importlib import import_module
-from typing import Any, Dict, List, Set
+from typing import Any, Dict, List
 
 SIZES = (16, 224, 4096)  # To try for the axes that a model leaves open.
 MOST_ELEMENTS = 2**22
@@ -41,21 +41,25 @@ def custom_operators(model: bytes) -> List[str]:
 def outside(operators: List[Dict[str, Any]]) -> List[str]:
     """A delegate's node hides those that lie between its inputs and its outputs."""
     own = [each for each in operators if each["op_name"] != "DELEGATE"]
-    hidden: Set[int] = set()
-    for delegate in (each for each in operators if each["op_name"] == "DELEGATE"):
-        given, needed = set(delegate["inputs"]), set(delegate["outputs"])
-        variables = {it["inputs"][0] for it in own if it["op_name"] == "READ_VARIABLE"}
-        for _ in range(2):  # An assignment has no output. It goes where its variable is read.
-            for each in reversed(own):
-                assigns = each["op_name"] == "ASSIGN_VARIABLE" and each["inputs"][0] in variables
-                if (
-                    needed & set(each["inputs"][:1])
-                    if assigns
-                    else needed & set(each["outputs"]) - given
-                ):
-                    hidden.add(each["index"])
-                    needed.update(each["inputs"])
+    delegates = [each for each in operators if each["op_name"] == "DELEGATE"]
+    made = {index for each in delegates for index in each["outputs"]}
+    given = {index for each in delegates for index in each["inputs"]} - made
+    needed, hidden = made | given, set()
+    for each in own[::-1] * 2:  # An assignment has no output. It goes where its variable is read.
+        assigns = each["op_name"] == "ASSIGN_VARIABLE"
+        if needed & (set(each["inputs"][:1]) if assigns else set(each["outputs"]) - given):
+            hidden.add(each["index"])
+            needed.update(each["inputs"])
     return [each["op_name"] for each in own if each["index"] not in hidden]
+
+
+def nudged(tensor: Dict[str, Any], values: Any, random: Any) -> Any:
+    """Each value moves by up to one step of an 8-bit grid. Tokens and indices stay."""
+    steps = random.randint(-1, 2, values.shape)
+    if values.dtype.kind == "f":
+        return (values + steps / 128).astype(values.dtype)
+    moved = (values + steps).clip(values.min(), values.max())
+    return moved.astype(values.dtype) if tensor["quantization"][0] else values
 
 
 def main(packages: str, path: str) -> None:
@@ -73,7 +77,7 @@ def main(packages: str, path: str) -> None:
         kind = runtime.OpResolverType[resolver]
         return runtime.Interpreter(model_path=path, experimental_op_resolver_type=kind)
 
-    def run(resolver: str, size: int) -> Any:
+    def run(resolver: str, size: int, name: str) -> Any:
         it, random = load(resolver), np.random.RandomState(1)
         for each in it.get_input_details() if size else ():
             shape = [size if n < 0 else n for n in each["shape_signature"]]
@@ -82,10 +86,13 @@ def main(packages: str, path: str) -> None:
                 it.resize_tensor_input(each["index"], np.array(shape, np.int32))
         it.allocate_tensors()
         for each in it.get_input_details():
-            it.set_tensor(each["index"], shared["noise"](each, random))
+            values = shared["noise"](each, random)
+            if name == "nudged":
+                values = nudged(each, values, np.random.RandomState(2))
+            it.set_tensor(each["index"], values)
         it.invoke()
         for index, each in enumerate(it.get_output_details()):
-            shared["real"](it, each).astype("=f8").tofile("{}-{}.f8".format(resolver, index))
+            shared["real"](it, each).astype("=f8").tofile("{}-{}.f8".format(name, index))
         return it
 
     note(stage="load")
@@ -98,7 +105,7 @@ def main(packages: str, path: str) -> None:
         sizes = [0, *SIZES] if is_open else [0]
         for size in sizes:
             try:
-                it = run("AUTO", size)
+                it = run("AUTO", size, "usual")
                 break
             except (RuntimeError, ValueError):
                 if size == sizes[-1]:
@@ -110,7 +117,9 @@ def main(packages: str, path: str) -> None:
             shapes=[each["shape"].tolist() for each in it.get_input_details()],
             outputs=len(it.get_output_details()),
         )
-        run("BUILTIN_REF", size)
+        run("BUILTIN_REF", size, "reference")
+        if report["precision"] == "int8":
+            run("BUILTIN_REF", size, "nudged")
         note(stage="done")
     except (RuntimeError, ValueError, SystemExit) as error:
         note(error=str(error).strip())

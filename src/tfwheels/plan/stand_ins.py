@@ -43,7 +43,9 @@ def litert(
     sources = {"__init__": "__init__", "interpreter": "interpreter"}
     sources |= dict.fromkeys(_ABSENT, "absent")
     files: dict[str, Part | str] = {
-        f"{package}/{module}.py": (folder / f"{source}.py").read_text()
+        f"{package}/{module}.py": (folder / f"{source}.py")
+        .read_text()
+        .replace("@VERSION@", _LITERT)
         for module, source in sources.items()
     }
     files[f"{package}/schema_py_generated.py"] = schema

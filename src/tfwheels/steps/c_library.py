@@ -47,7 +47,7 @@ class PackLibrary(Step):
     def run(self, context: Context) -> None:
         results = context.results
         tree, licences = results.path(self.tree), results.path(self.library.step) / LICENCES
-        public = (*PUBLIC, _XNNPACK) if self.has_xnnpack else _PUBLIC
+        public = (*PUBLIC, _XNNPACK) if self.has_xnnpack else PUBLIC
         files = {f"include/{name}": tree / name for name in _headers(tree, public)}
         files |= {f"licenses/{it.relative_to(licences)}": it for it in licences.rglob("*")}
         files["licenses/LICENSE"] = tree / "LICENSE"

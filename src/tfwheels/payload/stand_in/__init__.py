@@ -3,6 +3,4 @@
 It has the modules `interpreter` and `schema_py_generated`.
 """
 
-from importlib.metadata import version
-
-__version__ = version("ai-edge-litert")
+__version__ = "@VERSION@"
