@@ -62,6 +62,7 @@ recipe = Recipe(
         "lite-2.22-shapes-xnnpack.patch",
         "lite-2.22-later-versions.patch",
         "lite-2.22-interpreter.patch",
+        "lite-2.22-quick-kernels.patch",
     ),
     build_requires=(
         'numpy==2.0.2; python_version < "3.13"',
@@ -99,6 +100,8 @@ recipe = Recipe(
                     "xnnpack-same-padding.patch",
                     "xnnpack-longer-calls.patch",
                     "xnnpack-x86-kernels.patch",
+                    "xnnpack-neon-kernels.patch",
+                    "xnnpack-gelu-without-neon.patch",
                 ),
             ),
         ),

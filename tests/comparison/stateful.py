@@ -81,12 +81,15 @@ def loop(g, name):
     shape, condition, body = g.shape(), Graph(g.random, g.type, g), Graph(g.random, g.type, g)
     count, _ = condition.input([], "int32"), condition.input(shape)
     condition.op("LESS", [count, condition.numbers(3, fixed=True)], [condition.tensor(kind="bool")])
-    count, x = body.input([], "int32"), body.input(shape)
+    count, x, first = body.input([], "int32"), body.input(shape), shape
     count = body.op("ADD", [count, body.numbers(1, fixed=True)], [body.tensor(kind="int32")], "Add")
+    if shape and g.chance():  # Then the body is prepared again for each turn, for another size.
+        x = body.op("CONCATENATION", [x, x], [body.tensor([2 * shape[0], *shape[1:]])], axis=0)
+        shape = [2 * shape[0], *shape[1:]]
     y = body.op("MUL", [x, body.constant([1] * len(shape))], [body.tensor(shape)], "Mul")
     body.subgraph.outputs = [count, y]
     inputs, outputs = (
-        [g.input([], "int32", (0, 3)), g.input(shape)],
+        [g.input([], "int32", (0, 3)), g.input(first)],
         [g.tensor(kind="int32"), g.tensor()],
     )
     g.op(name, inputs, outputs, condSubgraphIndex=condition.index, bodySubgraphIndex=body.index)

@@ -17,7 +17,7 @@ number = smoke["number"]
 
 # From schema.fbs: an operator's code, and the type of its options.
 CONV, DEPTHWISE, DENSE, MEAN = (3, 1), (4, 2), (9, 8), (40, 27)
-TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int16": 7, "int8": 9}
+TYPES = {"float32": 0, "int32": 2, "uint8": 3, "int16": 7, "complex64": 8, "int8": 9}
 
 
 def text(word):
@@ -31,7 +31,7 @@ def option(value):
 class Graph:
     def __init__(self, random):
         self.random, self.tensors, self.buffers, self.steps = random, [], [{}], []
-        self.intermediates, self.metadata = [], {}
+        self.intermediates, self.metadata, self.resolver = [], {}, "AUTO"
 
     def tensor(self, shape, kind="float32", data=None, scales=None, axis=0, zero=0, state=False):
         table = {0: np.array(shape, "<i4"), 1: number(TYPES[kind]), 5: number(state)}
@@ -76,7 +76,11 @@ class Graph:
         return self.random.randint(np.iinfo(dtype).min, np.iinfo(dtype).max + 1, shape, dtype)
 
     def interpreter(self, inputs, output, threads):
-        return runtime.Interpreter(model_content=self.model(inputs, output), num_threads=threads)
+        return runtime.Interpreter(
+            model_content=self.model(inputs, output),
+            num_threads=threads,
+            experimental_op_resolver_type=runtime.OpResolverType[self.resolver],
+        )
 
     def run(self, inputs, output, threads):
         interpreter = self.interpreter(inputs, output, threads)

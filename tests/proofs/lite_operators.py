@@ -79,7 +79,7 @@ def binary(code, case, same_grid=False):
     x = case.input(shape, grid)
     other = grid if same_grid else case.grid(1e-4 if form == 5 else 1)
     if form == 1:
-        y = case.value(shape[-1:], other, constant=True)
+        y = case.value(shape[case.size(4, 2) :], other, constant=True)
     else:
         y = x if form == 2 else case.input([*shape[:-1], 1] if form == 3 else shape, other)
     return case.op(code, [x, y], case.value(shape, grid if same_grid else case.grid(2)))
@@ -88,6 +88,11 @@ def binary(code, case, same_grid=False):
 def large(make, case):
     """Of a size at which our table of the operator's results is used."""
     case.shape = lambda: [case.size(2), case.size(24, 16), case.size(24, 16), case.size(50, 32)]
+    return make(case)
+
+
+def builtin(make, case):
+    case.resolver = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
     return make(case)
 
 
@@ -121,6 +126,27 @@ def square_depthwise(case):
     x, y = case.input(shape, grid), case.value(strided(shape, stride, channels), case.grid(2))
     weights = case.filter([1, side, side, channels], 3, grid[0])
     return case.op(DEPTHWISE, [x, *weights], y, SAME, stride, stride, 1, case.size(1, 0))
+
+
+def padded_depthwise(case):
+    """XNNPACK merges the padding into it, on any side and of any width. Some rows are long."""
+    shape, grid = [1, case.size(6, 5), case.size(150, 5), 4 * case.size(7)], case.grid()
+    pads = [[0, 0], *([case.size(3, 0) for _ in "lr"] for _ in "yx"), [0, 0]]
+    window, stride = [case.size(5, 3), 1 + 2 * case.size(2)], case.size(2)
+    padded = np.add(shape, np.sum(pads, 1))
+    x = case.op((34, 0), [case.input(shape, grid), case.numbers(pads)], case.value(padded, grid))
+    out = strided(np.subtract(padded, [0, window[0] - 1, window[1] - 1, 0]), stride, shape[3])
+    weights = case.filter([1, *window, shape[3]], 3, grid[0])
+    return case.op(DEPTHWISE, [x, *weights], case.value(out, case.grid(2)), 1, stride, stride, 1)
+
+
+def fanning_depthwise(case):
+    """The first layer of many small models: one channel in, and several out."""
+    shape, grid, times = [case.size(2), case.size(20), case.size(20), 1], case.grid(), case.size(20)
+    x, stride = case.input(shape, grid), case.size(2)
+    y = case.value(strided(shape, stride, times), case.grid(2))
+    weights = case.filter([1, case.size(10), case.size(8), times], 3, grid[0])
+    return case.op(DEPTHWISE, [x, *weights], y, SAME, stride, stride, times)
 
 
 def wide_convolution(case):
@@ -162,6 +188,29 @@ def pool(code, case):
     shape, grid, stride = case.shape(), case.grid(), case.size(3)
     x, y = case.input(shape, grid), case.value(strided(shape, stride, shape[3]), grid)
     return case.op(code, [x], y, SAME, stride, stride, case.size(4), case.size(4), case.size(1, 0))
+
+
+def halving_pool(case):
+    shape, grid = [*case.shape()[:3], 4 * case.size(9)], case.grid()
+    x, y = case.input(shape, grid), case.value(strided(shape, 2, shape[3]), grid)
+    return case.op((17, 5), [x], y, SAME, 2, 2, 2, 2, case.size(3, 0) % 2)
+
+
+def concatenation(case):
+    shape, grid, axis = case.shape(), case.grid(), case.size(3)
+    shape[axis], count = case.size(2), case.size(7, 2)
+    inputs = [case.input(shape, grid) for _ in range(count)]
+    shape[axis] *= count
+    return case.op((2, 10), inputs, case.value(shape, grid), axis - 4 * case.size(1, 0))
+
+
+def fourier(case):
+    """Of several frames of sound, or of images. Its result is the magnitudes."""
+    frames, sizes = case.size(5), [1 if case.size(2, 0) else 4, 2 ** case.size(11)]
+    x, out = case.input([frames, sizes[0], case.size(sizes[1] + 9)]), [frames, sizes[0], 0]
+    out[2] = sizes[1] // 2 + 1
+    y = case.op((131, 0), [x, case.numbers(sizes)], case.tensor(out, "complex64"))
+    return case.op((135, 0), [y], case.value(out))
 
 
 def product(case):
@@ -227,13 +276,18 @@ CASES = {
     "add": (partial(binary, (0, 11)), EVERY),
     "average_pool": (partial(pool, (1, 5)), EVERY),
     "batch_matmul": (product, SIGNED),
+    "concatenation_builtin": (partial(builtin, concatenation), EVERY),
     "conv": (convolution, (*EVERY, DYNAMIC)),
     "conv_deep": (deep_convolution, (*EVERY, DYNAMIC)),
     "conv_transposed": (transposed_convolution, EVERY),
     "conv_wide": (wide_convolution, (*EVERY, DYNAMIC)),
     "depthwise": (partial(convolution, depthwise=True), (*EVERY, DYNAMIC)),
+    "depthwise_builtin": (partial(builtin, square_depthwise), (FLOAT,)),
+    "depthwise_fanning": (fanning_depthwise, (*EVERY, DYNAMIC)),
+    "depthwise_padded": (padded_depthwise, EVERY),
     "depthwise_square": (square_depthwise, (*EVERY, DYNAMIC)),
     "exp": (partial(unary, (47, 0), out=(0.1, -128)), SIGNED),
+    "fourier": (fourier, (FLOAT,)),
     "fully_connected": (dense, (*EVERY, DYNAMIC)),
     "fully_connected_deep": (partial(dense, deepest=12_000), (*EVERY, DYNAMIC)),
     "gelu": (lambda case: unary((150, 116), case, case.size(1, 0)), EVERY),
@@ -243,14 +297,18 @@ CASES = {
     "logistic": (partial(unary, (14, 0), out=(1 / 256, -128)), EVERY),
     "lstm": (lstm, (*SIGNED, DYNAMIC)),
     "max_pool": (partial(pool, (17, 5)), EVERY),
+    "max_pool_halving": (halving_pool, (FLOAT,)),
     "maximum": (partial(binary, (55, 0), same_grid=True), EVERY),
+    "maximum_builtin": (partial(builtin, partial(binary, (55, 0))), (FLOAT,)),
     "mean": (mean, EVERY),
     "minimum": (partial(binary, (57, 0), same_grid=True), EVERY),
+    "minimum_builtin": (partial(builtin, partial(binary, (57, 0))), (FLOAT,)),
     "mirror_pad": (mirror_pad, EVERY),
     "mul": (partial(binary, (18, 21)), EVERY),
     "pad": (pad, EVERY),
+    "pad_builtin": (partial(builtin, pad), EVERY),
     "prelu": (prelu, EVERY),
-    "prelu_large": (partial(large, prelu), (INT8, UINT8)),
+    "prelu_large": (partial(large, prelu), EVERY),
     "relu": (partial(unary, (19, 0)), EVERY),
     "relu6": (partial(unary, (21, 0)), EVERY),
     "rsqrt": (partial(unary, (76, 0), positive=True), SIGNED),
@@ -258,6 +316,7 @@ CASES = {
     "squared_difference": (partial(binary, (99, 0)), SIGNED),
     "squared_difference_large": (partial(large, partial(binary, (99, 0))), (INT8,)),
     "sub": (partial(binary, (41, 28)), EVERY),
+    "sub_large": (partial(large, partial(binary, (41, 28))), EVERY),
     "tanh": (partial(unary, (28, 0), out=(1 / 128, 0)), EVERY),
     "transpose": (transpose, EVERY),
 }

@@ -83,7 +83,9 @@ def test_only_kernels_that_are_chosen_at_run_time_are_built_for_a_later_cpu(link
     folder, files, _ = link
     modules = folder.glob("lite/tensorflow-lite/CMakeFiles/_pywrap*/**/*.o")
     listed = subprocess.check_output(["readelf", "-A", *files, *modules], cwd=folder, text=True)
-    built_for = dict(re.findall(r"(?m)^File: (.*)\n(?:(?!File).*\n)*?.*Tag_CPU_arch: (.*)", listed))
+    built_for = dict(
+        re.findall(r"(?m)^File: (.*)\n(?:(?!File:).*\n)*?.*Tag_CPU_arch: (.*)", listed)
+    )
     later = [name for name, arch in built_for.items() if not re.fullmatch("v6|v6KZ?", arch)]
     assert len(built_for) > 500 and later
     assert [name for name in later if not re.search(r"microkernels.*(neon|aarch32)", name)] == []

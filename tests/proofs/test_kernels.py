@@ -49,8 +49,9 @@ def test_no_layer_takes_much_more_memory_than_in_ai_edge_litert(peer, tmp_path):
 
 @pytest.mark.parametrize(
     ("recipe", "arch", "cpu"),
-    [("lite-2.22", "aarch64", cpu) for cpu in ("cortex-a53", "neoverse-n1", "max")]
-    + [("lite-2.22", arch, None) for arch in ("armv7l", "ppc64le", "riscv64")]
+    [pytest.param("lite-2.22", "aarch64", "neoverse-n1", marks=pytest.mark.ci)]
+    + [("lite-2.22", "aarch64", cpu) for cpu in ("cortex-a53", "max")]
+    + [("lite-2.22", arch, None) for arch in ("armv6l", "armv7l", "ppc64le", "riscv64")]
     + [("lite-2.14", arch, None) for arch in ("aarch64", "armv7l", "ppc64le")],
 )
 def test_operators_agree_on_other_machines(recipe, arch, cpu, theirs, tmp_path):

@@ -14,9 +14,8 @@ void xnn_use_pairs_qs8_avx2(struct xnn_gemm_config* config);
 void xnn_use_pairs_qu8_avx2(struct xnn_gemm_config* config);
 void xnn_use_pairs_qd8_avx2(struct xnn_gemm_config* config);
 void xnn_use_sliding_qs8_avx2(struct xnn_dwconv_config* nine_and_next);
-void xnn_use_sliding_qs8_avx512(struct xnn_dwconv_config* nine_and_next);
 void xnn_use_sliding_f32_avx2(struct xnn_dwconv_config* nine_and_next);
-void xnn_use_sliding_f32_avx512(struct xnn_dwconv_config* nine_and_next);
+void xnn_use_sliding_f32_avx512(struct xnn_dwconv_config* nine);
 
 #ifdef __cplusplus
 }

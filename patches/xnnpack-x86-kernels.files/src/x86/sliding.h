@@ -158,10 +158,9 @@ void Slide(size_t channels, size_t width, const void** input, const void* weight
   }
 }
 
-template <template <size_t, size_t> class Kind, size_t kLanes>
+template <typename... Kinds>
 void Use(xnn_dwconv_config* configs) {
-  generated<Kind<kLanes, 9>> = std::exchange(configs[0].minmax, Slide<Kind<kLanes, 9>>);
-  generated<Kind<kLanes, 25>> = std::exchange(configs[1].minmax, Slide<Kind<kLanes, 25>>);
+  ((generated<Kinds> = std::exchange(configs++->minmax, Slide<Kinds>)), ...);
 }
 
 }  // namespace

@@ -81,6 +81,23 @@ bool HasAnySize(const TfLiteTensor& tensor) {
   return sizes && std::count(sizes->data, sizes->data + sizes->size, -1) > 0;
 }
 
+// Those of a node's tensors, or nothing if one of them needs more than its size to be ready.
+std::vector<int> Sizes(const TfLiteContext& context, const TfLiteNode& node) {
+  std::vector<int> sizes;
+  sizes.reserve((node.inputs->size + node.outputs->size) * (1 + kXnnpackRanks));
+  for (const TfLiteIntArray* tensors : {node.inputs, node.outputs}) {
+    for (int index : TfLiteIntArrayView(tensors)) {
+      if (index < 0) continue;
+      const TfLiteTensor& tensor = context.tensors[index];
+      if (tensor.type == kTfLiteResource) return {};
+      if (tensors == node.outputs && tensor.allocation_type != kTfLiteArenaRw) return {};
+      sizes.push_back(tensor.dims->size);
+      for (int size : TfLiteIntArrayView(tensor.dims)) sizes.push_back(size);
+    }
+  }
+  return sizes;
+}
+
 }  // namespace
 
 TfLiteStatus Prepare(TfLiteContext* context, TfLiteNode* node,
@@ -94,6 +111,7 @@ TfLiteStatus Prepare(TfLiteContext* context, TfLiteNode* node,
 TfLiteStatus Invoke(TfLiteContext* context, TfLiteNode* node,
                     const TfLiteRegistration& registration) {
   const int code = registration.builtin_code;
+  if (code == kTfLiteBuiltinDelegate) return registration.invoke(context, node);
   const bool extended = IsExtended(*context, *node, code);
   if (!extended && !NeedsValues(*context, *node, code)) {
     if (HasNothingToMake(*context, *node, code)) return kTfLiteOk;
@@ -110,8 +128,10 @@ TfLiteStatus Invoke(TfLiteContext* context, TfLiteNode* node,
   }
   const bool empty = op.out ? Count(*op.out) == 0 : HasNothingToMake(*context, *node, code);
   if (empty) return kTfLiteOk;
+  // The kernel of SLICE would work out again all that the rule has found.
+  const bool copies = code == kTfLiteBuiltinSlice && op.view && op.Input(0).type == kTfLiteFloat32;
   const TfLiteStatus status =
-      extended ? InvokeExtended(op, node) : registration.invoke(context, node);
+      extended || copies ? InvokeExtended(op, node) : registration.invoke(context, node);
   return Explained(status, context, *node, registration);
 }
 
@@ -162,6 +182,9 @@ bool Partition::IsAsStored(const TfLiteContext& context) const {
 TfLiteStatus Partition::Prepare(TfLiteContext* context, const TfLiteNode& node,
                                 const Call& reshape) {
   if (nodes_.empty()) return reshape();  // Later snapshots have kernels of other kinds.
+  // A graph with dynamic tensors, such as the body of a loop, is prepared again for every run.
+  if (runs_ && !prepared_.empty() && prepared_ == Sizes(*context, node)) return kTfLiteOk;
+  prepared_.clear();
 
   // For each tensor that is made here: its shape if we can tell, and its maker.
   std::unordered_map<int, std::pair<std::optional<Shape>, size_t>> made;
@@ -226,6 +249,7 @@ TfLiteStatus Partition::Prepare(TfLiteContext* context, const TfLiteNode& node,
     }
   }
   runs_ = true;
+  prepared_ = Sizes(*context, node);
   return kTfLiteOk;
 }
 

@@ -50,6 +50,7 @@ class Partition {
 
   std::vector<Taken> nodes_;
   std::vector<std::pair<int, Shape>> stored_;  // The inputs that may have any size.
+  std::vector<int> prepared_;  // The sizes for which XNNPACK is ready.
   bool runs_ = true;
   std::string refusal_;
 };

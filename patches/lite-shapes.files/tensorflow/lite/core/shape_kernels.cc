@@ -28,11 +28,12 @@ bool NeedsFloat32(int code, TfLiteType type) {
 }
 
 // Calls `visit` with the place in the input of each element of a view, in order.
+// Given `axes`, it goes through only so many.
 template <typename Visit>
-void Walk(const View& view, const Visit& visit, size_t axis, int64_t at) {
-  if (axis == view.sizes.size()) return visit(at);
+void Walk(const View& view, const Visit& visit, size_t axis, int64_t at, size_t axes = SIZE_MAX) {
+  if (axis == std::min(axes, view.sizes.size())) return visit(at);
   for (int64_t i = 0; i < view.sizes[axis]; ++i) {
-    Walk(view, visit, axis + 1, at + i * view.strides[axis]);
+    Walk(view, visit, axis + 1, at + i * view.strides[axis], axes);
   }
 }
 
@@ -51,8 +52,12 @@ TfLiteStatus Select(const Operator& op) {
   const size_t size = input.bytes / Count(op.in[0]);
   TF_LITE_ENSURE(op.context, size * Count(op.in[0]) == input.bytes);  // Not 4 bits.
   char* to = op.Output().data.raw;
-  const auto copy = [&](int64_t at) { to = std::copy_n(input.data.raw + at * size, size, to); };
-  Walk(*op.view, copy, 0, op.view->start);
+  // The last axes are copied in one piece, as far as their elements are neighbours.
+  size_t axes = op.view->sizes.size();
+  int64_t run = 1;
+  while (axes > 0 && op.view->strides[axes - 1] == run) run *= op.view->sizes[--axes];
+  const auto copy = [&](int64_t at) { to = std::copy_n(input.data.raw + at * size, run * size, to); };
+  Walk(*op.view, copy, 0, op.view->start, axes);
   return kTfLiteOk;
 }
 
