@@ -30,7 +30,10 @@ CPU revision	: 7
 Hardware	: BCM2835
 """
 # What the objects take from glibc, and musl lacks. No model comes to call these.
-GLIBC_ONLY = ("fopen64", "fseeko64", "ftello64", "mmap64", "strtoll_l", "strtoull_l")
+GLIBC_ONLY = (
+    *("fopen64", "fseeko64", "fstat64", "ftello64", "ftruncate64", "lseek64", "mmap64", "stat64"),
+    *("strtoll_l", "strtoull_l"),
+)
 
 
 @pytest.fixture(scope="module")
@@ -58,7 +61,9 @@ def on_a_pi_zero(folder):
 def test_the_same_objects_compute_on_an_arm1176(link, tmp_path):
     folder, files, zig = link
     (tmp_path / "glibc.c").write_text(
-        "".join(f"void {name}(void) {{ __builtin_trap(); }}\n" for name in GLIBC_ONLY)
+        "int open(const char*, int, ...);\n"
+        "int open64(const char* path, int flags) { return open(path, flags); }\n"
+        + "".join(f"void {name}(void) {{ __builtin_trap(); }}\n" for name in GLIBC_ONLY)
     )
     sources = [HERE / "programs/run_cases.c", tmp_path / "glibc.c", "-I../sources/tensorflow"]
     program = tmp_path / "run_cases"
