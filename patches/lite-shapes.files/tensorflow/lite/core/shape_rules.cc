@@ -205,7 +205,12 @@ Why MatrixProduct(Operator& op) {
 Why Concatenation(Operator& op) {
   int64_t axis = op.Options<TfLiteConcatenationParams>().axis;
   Shape out = op.in[0];
-  if (out.empty() && !op.as_delegated) return nullptr;  // Its kernel may take them.
+  if (out.empty() && !op.as_delegated) {
+    for (size_t i = 0; i < op.in.size(); ++i) {
+      NEED(op.Has(i) && IsConstant(op.Input(i)), "only constants can be joined without an axis");
+    }
+    return nullptr;
+  }
   NEED(Resolve(axis, Rank(out)), kAxis);
   out[axis] = 0;
   for (Shape each : op.in) {
