@@ -28,11 +28,9 @@ PC = Machine("x86_64", "a PC", 4, 16 * 2**30, "Linux")
 PROBED = json.loads((Path(__file__).parents[1] / "stored/machine-1.json").read_text())
 
 
-def chosen(recipe="lite-2.14", machine=PC, **options):
+def chosen(recipe="lite-2.14", machine=PC, sources="upstream", **options):
     entry = catalog.find(recipe)
-    return choose.choose(
-        entry, entry.recipe, choose.Options(sources="upstream", **options), machine
-    )
+    return choose.choose(entry, entry.recipe, choose.Options(sources=sources, **options), machine)
 
 
 def steps(recipe, **options):
@@ -101,7 +99,7 @@ def test_what_cannot_work_is_refused_with_the_reason(recipe, options, said):
 
 def test_every_board_names_a_cpu_of_its_architecture():
     for name, board in boards().items():
-        target = chosen("lite-2.22", board=name).request.target
+        target = chosen("lite-2.22", sources="debian", board=name).request.target
         assert (target.arch.name, target.cpu.name) == (board.arch, board.cpu)
 
 
