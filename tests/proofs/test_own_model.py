@@ -72,9 +72,9 @@ def test_it_says_what_each_model_needs(wheel, tfwheels):
 
 
 def test_wrong_outputs_are_noticed(wheel, tfwheels):
-    """This wheel is wrong only for a model's file, so it passes its own test."""
-    fault = "    self._off = bool(model_path) and op_resolver_id == 1\n    if num_threads is not"
-    wheel = edited(wheel, "    if num_threads is not", fault)
+    """This wheel is wrong only for this model, so it passes its own test."""
+    fault = "    self._off = str(model_path).endswith('dense.tflite') and op_resolver_id == 1\n"
+    wheel = edited(wheel, "    if num_threads is not", f"{fault}    if num_threads is not")
     got = "self._interpreter.GetTensor(tensor_index, subgraph_index)"
     edited(wheel, f"return {got}", f"return {got} * 1.01 if self._off else {got}")
     done = tfwheels("test", "--model", "dense.tflite")
