@@ -166,6 +166,8 @@ def main(given, runner, folder):
     paths = [
         it for it in lite_models.chosen(given.models, runner) if re.search(given.only, it.stem)
     ]
+    if given.builtin or peer.path.name.startswith("tflite_runtime"):
+        paths = [it for it in paths if it.stem not in lite_models.CUSTOM]
     models = [f"{it}={lite_models.SHAPES.get(it.stem, '')}" for it in paths]
     resolver = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if given.builtin else "AUTO"
     if not group.runtime.sysroot:
