@@ -101,7 +101,7 @@ recipe = Recipe(
                     "xnnpack-longer-calls.patch",
                     "xnnpack-x86-kernels.patch",
                     "xnnpack-neon-kernels.patch",
-                    "xnnpack-gelu-without-neon.patch",
+                    "xnnpack-without-neon.patch",
                 ),
             ),
         ),
