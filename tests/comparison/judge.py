@@ -1,6 +1,7 @@
-"""Compares outcomes: judge.py CASES OURS THEIRS [--older]
+"""Compares outcomes: judge.py CASES OURS THEIRS [--older] [--no-xnnpack]
 
 It prints each fault, and fails if there is one. In an older runtime, only wrong answers count.
+A runtime that has no XNNPACK is held to what the peer does without it.
 """
 
 import pickle
@@ -118,11 +119,12 @@ def selects_rightly(name, inputs, ours):
     )
 
 
-def verdicts(cases, ours, theirs):
+def verdicts(cases, ours, theirs, has_xnnpack=True):
     for case, mine, peer in zip(records(cases), records(ours), records(theirs), strict=True):
         for mode, other in (("xnnpack", "builtin"), ("builtin", "xnnpack")):
+            kernels = (mode, other) if has_xnnpack else ("builtin", "xnnpack")
             for step, outcome in enumerate(mine[mode]):
-                pair = [(*peer[each], *[None] * 4)[step] for each in (mode, other)]
+                pair = [(*peer[each], *[None] * 4)[step] for each in kernels]
                 said = verdict(case["name"], outcome, *pair)
                 inputs = case["steps"][min(step, len(case["steps"]) - 1)]
                 if said == "FAULT: wrong answer" and selects_rightly(case["name"], inputs, outcome):
@@ -138,7 +140,8 @@ def brief(outcome):
 
 if __name__ == "__main__":
     counts = Counter()
-    for said, name, inputs, ours, theirs in verdicts(*sys.argv[1:4]):
+    judged = verdicts(*sys.argv[1:4], has_xnnpack="--no-xnnpack" not in sys.argv)
+    for said, name, inputs, ours, theirs in judged:
         if "--older" in sys.argv and said.startswith(("FAULT: refused", "FAULT: crashed")):
             said = said.removeprefix("FAULT: ")
         counts[said] += 1

@@ -72,7 +72,7 @@ def test_on_other_machines(arch, peer, tmp_path):
     comparison, python = Comparison(peer, SAMPLE), "3.13" if arch == "riscv64" else "3.11"
     wheel = build(tmp_path, "lite-2.22", f"--arch={arch}", python=python)
     emulate(wheel, None, tmp_path, RUN, comparison.cases, tmp_path / "ours", "--one-process")
-    comparison.judge(tmp_path / "ours")
+    comparison.judge(tmp_path / "ours", *["--no-xnnpack"] * (arch == "ppc64le"))
 
 
 @pytest.mark.skipif(not shutil.which("valgrind"), reason="Valgrind is not installed")
