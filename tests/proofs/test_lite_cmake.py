@@ -52,6 +52,7 @@ def test_the_wheel_is_small_portable_and_says_that_it_is_a_snapshot(tfwheels, tm
 @pytest.mark.ci
 def test_the_stand_in_has_the_interface_of_ai_edge_litert(tfwheels, tmp_path):
     wheel = build(tmp_path, "lite-2.22")
+    assert not Path("/__init__.py").exists(), "flatc wrote outside its build folder"
     assert " passed " in tfwheels("test", "on-request").stdout
     ours = Site(tmp_path / "ours", wheel, *tmp_path.glob("on-request/*.whl"))
     peer = Site(tmp_path / "peer", PEER)

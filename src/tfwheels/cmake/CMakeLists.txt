@@ -82,6 +82,8 @@ target_link_options(${module} PRIVATE
   -Wl,-Bsymbolic -Wl,--version-script,${CMAKE_BINARY_DIR}/module.lds)
 
 set(schema ${sources}/tensorflow/tensorflow/compiler/mlir/lite/schema/schema.fbs)
+# Without -o, flatc also writes /__init__.py.
 add_custom_command(OUTPUT schema_generated.py DEPENDS ${schema}
-  COMMAND ${TFLITE_HOST_TOOLS_DIR}/bin/flatc --python --gen-object-api --gen-onefile ${schema})
+  COMMAND ${TFLITE_HOST_TOOLS_DIR}/bin/flatc -o ${CMAKE_BINARY_DIR}
+    --python --gen-object-api --gen-onefile ${schema})
 add_custom_target(python-schema DEPENDS schema_generated.py)
