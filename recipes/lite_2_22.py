@@ -99,6 +99,7 @@ recipe = Recipe(
                 patches=(
                     "xnnpack-same-padding.patch",
                     "xnnpack-longer-calls.patch",
+                    "xnnpack-less-memory.patch",
                     "xnnpack-x86-kernels.patch",
                     "xnnpack-neon-kernels.patch",
                     "xnnpack-without-neon.patch",

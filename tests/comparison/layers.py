@@ -3,6 +3,7 @@
 import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from catalog import FLOAT, QUANTIZED, operator
+from elementwise import OPTIONS
 
 WEIGHTED = f"{QUANTIZED} dynamic-range"
 TANH = 4
@@ -224,3 +225,21 @@ def network(g, _):
     else:
         x = g.op("RESHAPE", [x, g.numbers([1, -1, depth], fixed=True)])
     dense(g, "FULLY_CONNECTED", x, depth)
+
+
+@operator("network-with-branches", QUANTIZED)
+def branches(g, _):
+    """Tensors have several readers, so one that is overwritten too soon changes the result."""
+    depth = g.pick(3, 8, 20)
+    made = [g.op("RELU6", [g.input([1, g.size(9), g.size(9), depth])])]
+    for _ in range(g.size(16, 8)):
+        x, y = g.pick(*made[-2:]), g.pick(*made)
+        name = g.pick("ADD", "SUB", "MAXIMUM", "PRELU", "RELU_N1_TO_1", "CONV_2D")
+        if name == "CONV_2D":
+            inputs = [x, *weights(g, [depth, 1, 1, depth], depth)]
+            made.append(g.op(name, inputs, options="Conv2D", strideH=1, strideW=1))
+        else:
+            others = {"PRELU": [g.constant([depth])], "RELU_N1_TO_1": []}.get(name, [y])
+            made.append(g.op(name, [x, *others], **OPTIONS.get(name, {})))
+    read = {each for op in g.subgraph.operators for each in op.inputs}
+    g.subgraph.outputs = [each for each in made if each not in read]

@@ -37,7 +37,23 @@ def dense(case):
     return case.op(DENSE, [x, *weights], case.value([1024, 4096]))
 
 
+def residual_blocks(case):
+    """Two tensors are enough for these. A third would push a small network out of the L2 cache."""
+
+    def mixed(x, given, made):
+        inputs = [x, *case.filter([made, 1, 1, given], 0, 0.01)]
+        return case.op(CONV, inputs, case.value([*IMAGE[:3], made]), SAME, 1, 1)
+
+    shape = [*IMAGE[:3], 32]
+    x = mixed(case.input([*IMAGE[:3], 1]), 1, 32)
+    for _ in range(3):
+        x = case.op((0, 0), [x, mixed(x, 32, 32)], case.value(shape))
+        x = case.op((54, 0), [x, case.value([1, 1, 32], constant=True)], case.value(shape))
+    return mixed(x, 32, 1)
+
+
 LAYERS = {
+    "residual blocks": (residual_blocks, FLOAT),
     "attention": (attention, INT8),
     "prelu": (prelu, INT8),
     "softmax": (lambda case: unary((25, 9), case, 1.0, out=PROBABILITIES), INT8),
