@@ -3,10 +3,11 @@
 import json
 import math
 import re
+import subprocess
 from pathlib import Path
 
 import pytest
-from real_lite import PEER, PYTHON, Site, build, emulate
+from real_lite import PEER, PYTHON, Site, build, emulate, workspace
 
 pytestmark = pytest.mark.proof
 
@@ -45,6 +46,18 @@ def test_no_layer_takes_much_more_memory_than_in_ai_edge_litert(peer, tmp_path):
     ratios = {layer: round(mine[layer] / other[layer], 2) for layer in other}
     print(ratios)
     assert max(ratios.values()) <= 1.3, ratios
+
+
+@pytest.mark.ci
+def test_no_short_loop_of_an_avx512_matrix_product_crosses_a_cache_line(tmp_path):
+    build(tmp_path, "lite-2.22")
+    (module,) = workspace("x86_64").glob("build/_pywrap*.unstripped")
+    listing = subprocess.check_output(["objdump", "-d", "--no-show-raw-insn", module], text=True)
+    jump = r"\tj[^m]\w* +(\w+) <(xnn_f32_i?gemm_\w+__avx512f_broadcast)\+\w+>\n +(\w+):"
+    loops = [(int(start, 16), int(end, 16), it) for start, it, end in re.findall(jump, listing)]
+    short = [(start, end, it) for start, end, it in loops if 0 < end - start <= 64]
+    assert short
+    assert [it for start, end, it in short if start // 64 != (end - 1) // 64] == []
 
 
 @pytest.mark.parametrize(

@@ -40,6 +40,11 @@ target_link_options(tensorflowlite_c PRIVATE -Wl,-z,defs
   "-Wl,--undefined-glob=TfLite*"  # All of the C API, and not only what the library itself calls.
 )
 
+# A dense layer's short loop is up to 9% slower on Zen 5 if it happens to cross a cache line.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64 AND TARGET xnnpack-microkernels-prod)
+  target_compile_options(xnnpack-microkernels-prod PRIVATE -falign-loops=64)
+endif()
+
 # Upstream compiles all of FlatBuffers and gemmlowp, and links this one file.
 set_target_properties(flatbuffers PROPERTIES SOURCES src/util.cpp)
 set_target_properties(gemmlowp PROPERTIES INTERFACE_LINK_LIBRARIES "")
