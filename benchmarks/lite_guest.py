@@ -12,7 +12,7 @@ site.addsitedir(packages)
 sys.path.append(str(Path(__file__).parents[1] / "src/tfwheels/payload"))
 np, workload = import_module("numpy"), import_module("bench_inference")
 kind = import_module(f"{workload.PACKAGE}.interpreter").OpResolverType[resolver]
-MARK = 0x7FFFFE12  # As in count_instructions.c. Its lowest bits are the usual mask.
+MARK = 0x7FFFFE12  # As in count_plugin.c. Its lowest bits are the usual mask.
 TURN = 0.01  # Seconds.
 
 

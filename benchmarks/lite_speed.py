@@ -8,6 +8,9 @@ is the median of their ratios.
 For an Arm wheel, the instructions of one inference are counted, under Debian's `qemu-user`: the
 static one takes no plugins. A count knows nothing of caches or pipelines, so it is not a speed. It
 shows work that was removed, and cannot choose between two ways to schedule a loop.
+
+`--misses KB` counts misses in a simulated data cache of that size instead, for x86_64 too. It has
+16 ways, and no prefetcher. It shows tensors outgrowing the L2 cache of a CPU that you lack.
 """
 
 import argparse
@@ -35,9 +38,14 @@ from tfwheels.steps.runtime import Sandbox
 HERE = Path(__file__).parent
 GUEST = HERE / "lite_guest.py"
 TURNS = 60
+LEAST = 1000  # A smaller count is taken as this, because the ratio of a few misses means nothing.
 # XNNPACK chooses kernels by the core's part number, which it reads in /proc/cpuinfo.
 PARTS = {"cortex-a7": 0xC07, "cortex-a53": 0xD03, "cortex-a72": 0xD08, "cortex-a76": 0xD0B}
-CPUS = {"aarch64": ["cortex-a53", "cortex-a72", "cortex-a76"], "armv7l": ["cortex-a7"]}
+CPUS = {
+    "aarch64": ["cortex-a53", "cortex-a72", "cortex-a76"],
+    "armv7l": ["cortex-a7"],
+    "x86_64": ["max"],
+}
 PROCESSOR = """\
 processor\t: {0}
 CPU implementer\t: 0x41
@@ -54,28 +62,36 @@ def guest(sandbox, *arguments):
     return sandbox.command(python, "-I", "-S", "-B", GUEST, sandbox.site, *arguments)
 
 
-def count(sandbox, cpu, resolver, models):
-    """Starts QEMU. It leaves `counts` and `maps` in the sandbox."""
-    _, _, _, _, sysroot, *rest = guest(sandbox, resolver, "count", *models).argv
-    (root := sandbox.folder / cpu / "proc").mkdir(parents=True)
+def root_for(cpu, sysroot, root):
+    """Makes a root like the sysroot, whose /proc/cpuinfo names this core."""
+    (root / "proc").mkdir(parents=True)
     for each in set(Path(sysroot).iterdir()) - {Path(sysroot, "proc")}:
-        root.with_name(each.name).symlink_to(each)
+        (root / each.name).symlink_to(each)
     level = 7 if cpu == "cortex-a7" else 8
     cores = (PROCESSOR.format(each, level, PARTS[cpu]) for each in range(os.cpu_count()))
-    (root / "cpuinfo").write_text("".join(cores))
+    (root / "proc/cpuinfo").write_text("".join(cores))
+    return root
+
+
+def count(sandbox, cpu, resolver, models, cache):
+    """Starts QEMU. It leaves `counts` and `maps` in the sandbox."""
+    rest = guest(sandbox, resolver, "count", *models).argv
+    if sandbox.runtime.sysroot:
+        _, _, _, _, sysroot, *rest = rest
+        rest = ["-L", root_for(cpu, sysroot, sandbox.folder / cpu), *rest]
     qemu, plugin = f"qemu-{sandbox.runtime.target.arch.qemu}", sandbox.folder / "plugin.so"
     major = int(re.search(r"\d+", subprocess.getoutput(f"{qemu} --version").split()[2])[0])
-    macros = [f"-DVERSION={1 if major < 9 else 2}", '-DCOUNTS="counts"']
-    source = HERE / "count_instructions.c"
+    macros = [f"-DVERSION={1 if major < 9 else 2}", '-DCOUNTS="counts"', f"-DCACHE_KB={cache}"]
+    source = HERE / "count_plugin.c"
     subprocess.run(["cc", "-O2", "-shared", "-fPIC", *macros, source, "-o", plugin], check=True)
     (sandbox.folder / "counts").unlink(missing_ok=True)
-    command = [qemu, "-cpu", cpu, "-L", root.parent, "-plugin", plugin, *rest]
+    command = [qemu, "-cpu", cpu, "-plugin", plugin, *rest]
     return subprocess.Popen(command, cwd=sandbox.folder, env={"OPENBLAS_NUM_THREADS": "1"})
 
 
 def counted(folder):
-    """For each model, the instructions at each address."""
-    lists = (folder / "counts").read_text().split("\n\n")[:-1]
+    """For each model, the count at each address."""
+    lists = (folder / "counts").read_text().split("end\n")[:-1]
     return [[tuple(map(int, line.split())) for line in each.splitlines()] for each in lists]
 
 
@@ -111,8 +127,8 @@ def namer(maps, module):
     return name
 
 
-def instructions(sandboxes, cpu, resolver, models, module, most):
-    running = [count(each, cpu, resolver, models) for each in sandboxes]
+def counts(sandboxes, cpu, resolver, models, module, most, cache):
+    running = [count(each, cpu, resolver, models, cache) for each in sandboxes]
     assert {each.wait() for each in running} == {0}
     name = module and namer((sandboxes[1].folder / "maps").read_text(), module)
     for theirs, ours in zip(*(counted(each.folder) for each in sandboxes), strict=True):
@@ -121,7 +137,8 @@ def instructions(sandboxes, cpu, resolver, models, module, most):
         for address, n in ours if name else ():
             functions[name(address)] += n
         lines = [f"\n    {n / total:6.1%} {it[:110]}" for it, n in functions.most_common(most)]
-        yield other / total, f"{total:,} instructions, against {other:,}{''.join(lines)}"
+        ratio = max(other, LEAST) / max(total, LEAST)
+        yield ratio, f"{total:,}, against {other:,}{''.join(lines)}"
 
 
 def times(sandboxes, resolver, models):
@@ -170,13 +187,14 @@ def main(given, runner, folder):
         paths = [it for it in paths if it.stem not in lite_models.CUSTOM]
     models = [f"{it}={lite_models.SHAPES.get(it.stem, '')}" for it in paths]
     resolver = "BUILTIN_WITHOUT_DEFAULT_DELEGATES" if given.builtin else "AUTO"
-    if not group.runtime.sysroot:
+    if not (group.runtime.sysroot or given.misses):
         title = f"Times as fast as {peer.label}, on {runner.machine.cpu}"
         return show(title, paths, times(sandboxes, resolver, models))
     module = given.functions and unstripped(ours.path, runner.results.store.root / "results")
+    unit = f"misses in {given.misses} KB" if given.misses else "instructions"
     for cpu in given.cpu or CPUS[group.runtime.target.arch.name]:
-        results = instructions(sandboxes, cpu, resolver, models, module, given.functions)
-        show(f"Times fewer instructions than {peer.label}, as a {cpu}", paths, results)
+        results = counts(sandboxes, cpu, resolver, models, module, given.functions, given.misses)
+        show(f"Times fewer {unit} than {peer.label}, with -cpu {cpu}", paths, results)
     return None
 
 
@@ -188,6 +206,7 @@ if __name__ == "__main__":
     parser.add_argument("--cpu", choices=PARTS, nargs="+")
     parser.add_argument("--builtin", action="store_true", help="leave XNNPACK out")
     parser.add_argument("--functions", type=int, default=0, help="list this many, for each model")
+    parser.add_argument("--misses", type=int, default=0, metavar="KB", help="in a cache this big")
     arguments = parser.parse_args()
     if arguments.functions and arguments.models == "aside":
         parser.error("the models that are set aside are never profiled")
