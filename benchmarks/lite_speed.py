@@ -208,6 +208,8 @@ if __name__ == "__main__":
     parser.add_argument("--functions", type=int, default=0, help="list this many, for each model")
     parser.add_argument("--misses", type=int, default=0, metavar="KB", help="in a cache this big")
     arguments = parser.parse_args()
+    if not 0 <= arguments.misses <= 2**20:
+        parser.error("--misses takes a size in KB, up to 1 GB, such as 2048")
     if arguments.functions and arguments.models == "aside":
         parser.error("the models that are set aside are never profiled")
     with (
